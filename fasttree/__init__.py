@@ -1,0 +1,27 @@
+"""Small, readable models from large tables."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fasttree.export.text import export_text as export_text
+    from fasttree.learners.id2of3 import ID2of3Classifier as ID2of3Classifier
+    from fasttree.learners.mofn_classifier import MofNTreeClassifier as MofNTreeClassifier
+
+# Names load on first use, so that the shell can answer without importing scikit-learn.
+_MODULES = {
+    "ID2of3Classifier": "learners.id2of3",
+    "MofNTreeClassifier": "learners.mofn_classifier",
+    "export_text": "export.text",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'fasttree' has no attribute {name!r}")
+    return getattr(import_module(f"fasttree.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

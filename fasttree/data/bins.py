@@ -1,0 +1,63 @@
+"""Each column's bins, and the table as a matrix of their codes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.schema import Kind
+from fasttree.data.table import Table
+from fasttree.data.targets import Targets
+from fasttree.kernels import native
+from fasttree.kernels.workers import Workers
+
+SAMPLE_ROWS_A_BIN = 32  # enough, since chosen thresholds are then placed on the raw values
+LEAST_SAMPLE = 8192
+COLUMNS_AT_ONCE = 16
+
+_DECIMAL, _WHOLE, _MICROSECONDS, _CATEGORY = range(len(native.VALUE_KINDS))
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Code c of column j is at offsets[j] + c in the flat arrays. See kernels/edges.pyx."""
+
+    offsets: NDArray[np.int64]
+    edges: NDArray[np.float64]
+    only_values: NDArray[np.float64]
+    kinds: NDArray[np.uint8]  # indexes into native.VALUE_KINDS
+
+
+def find_bins(table: Table, targets: Targets, max_bins: int, seed: int, workers: Workers) -> Bins:
+    repeats = targets.weights if targets.has_repeats else None
+    rows = native.draw(targets.order, repeats, max(LEAST_SAMPLE, SAMPLE_ROWS_A_BIN * max_bins), seed)
+    kinds = np.empty(table.schema.n_columns, np.uint8)
+
+    def find(start: int, stop: int) -> list[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        found = []
+        for first in range(start, stop, COLUMNS_AT_ONCE):
+            part = slice(first, min(first + COLUMNS_AT_ONCE, stop))
+            samples = table.columns.take(rows, part.start, part.stop)
+            samples.sort()
+            kinds[part] = np.where((samples > np.floor(samples)).any(axis=1), _DECIMAL, _WHOLE)
+            is_integer = table.holds_integers[part].view(np.uint8)
+            found += native.find_edges(samples, max_bins, len(rows) == targets.n_rows, is_integer)
+        return found
+
+    columns = [column for part in workers.share_evenly(find, len(kinds), 20 * len(rows)) for column in part]
+    for column, kind in table.schema.kinds.items():
+        if kind is Kind.CATEGORY:
+            kinds[column] = _CATEGORY
+            codes = np.arange(len(table.schema.categories[column].labels) + 1.0)
+            columns[column] = codes, codes
+        elif kind is not Kind.BOOLEAN:
+            kinds[column] = _MICROSECONDS
+    edges, only_values = zip(*columns, strict=True)
+    offsets = np.cumsum([0, *map(len, edges)], dtype=np.int64)
+    return Bins(offsets, np.concatenate(edges), np.concatenate(only_values), kinds)
+
+
+def bin_table(table: Table, bins: Bins, workers: Workers) -> native.Binned:
+    binned = native.Binned(table.columns, bins)
+    workers.share_evenly(binned.fill, table.columns.n_rows, 2 * table.schema.n_columns)
+    return binned

@@ -1,0 +1,1 @@
+"""Fitted models written out, one format a module."""

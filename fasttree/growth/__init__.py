@@ -1,0 +1,1 @@
+"""The builder, and the stages that follow it."""

@@ -1,0 +1,57 @@
+"""The batches that pass between the builder, the counting and the choosing."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.model.node_tests import NodeTests
+
+
+@dataclass(frozen=True)
+class Nodes:
+    spans: NDArray[np.int64]  # by node and class: where its rows start and stop in the row order
+    totals: NDArray[np.int64]  # units of weight, by node and class
+    sizes: NDArray[np.int64]  # rows, without repeats
+
+    @classmethod
+    def of(cls, spans: NDArray[np.int64], totals: NDArray[np.int64]) -> Self:
+        return cls(spans, totals, (spans[:, :, 1] - spans[:, :, 0]).sum(axis=1))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def take(self, chosen: NDArray[np.intp]) -> Self:
+        return type(self)(self.spans[chosen], self.totals[chosen], self.sizes[chosen])
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """Candidate tests, in order of node, whose thresholds are bin edges until they are placed."""
+
+    tests: NodeTests
+    nodes: NDArray[np.int64]
+    costs: NDArray[np.float64]  # in bits
+    windows: NDArray[Any]  # of native.WINDOW, by condition
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The best test of each node that has one."""
+
+    tests: NodeTests
+    nodes: NDArray[np.int64]
+    merits: NDArray[np.float64]
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        nodes, merits = np.concatenate([p.nodes for p in parts]), np.concatenate([p.merits for p in parts])
+        return cls(NodeTests.join([part.tests for part in parts]), nodes, merits)
+
+    def take(self, chosen: NDArray[np.intp]) -> Self:
+        if len(chosen) == len(self.nodes):
+            return self
+        return type(self)(self.tests.take(chosen), self.nodes[chosen], self.merits[chosen])

@@ -1,0 +1,27 @@
+# The one source of every instruction set's module. Each part may use those above it.
+#
+# code       a value's bin; 0 means missing
+# span       the positions, in the row order, of one node's rows of one class
+# cut        a condition on codes
+# literal    a cut or its negation, numbered 2 * cut + negated
+# window     the bins in which a cut's exact threshold is sought
+# merit      a test's gain in bits, less what its conditions cost
+
+include "common.pyx"
+include "columns.pyx"
+include "conditions.pyx"
+include "predict.pyx"
+include "edges.pyx"
+include "binning.pyx"
+include "rows.pyx"
+include "histogram.pyx"
+include "partition.pyx"
+include "survey.pyx"
+include "impurity.pyx"
+include "scan.pyx"
+include "bits.pyx"
+include "search.pyx"
+include "proposals.pyx"
+include "chooser.pyx"
+include "placing.pyx"
+include "pruning.pyx"

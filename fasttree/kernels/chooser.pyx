@@ -1,0 +1,223 @@
+# Proposing tests for a batch of nodes: the best single cut, rivals to it inside bins, and an m-of-n test.
+
+cdef enum:
+    DRAWS_A_WEIGHTED_ROW = 16  # relative weights become numbers of copies, to this resolution
+    MOST_MATRIX_BITS = 1 << 30
+
+
+@cython.final
+cdef class Chooser:
+    """Scratch space for one thread. `settings` is a fasttree.growth.settings.SearchSettings."""
+    cdef Binned table
+    cdef Scorer scorer
+    cdef Scanner scanner
+    cdef Search search
+    cdef ProposalWriter writer
+    cdef StopFlag stop
+    cdef bint is_exact, has_repeats
+    cdef intp grid_size, most_columns, least_sample, most_sample
+    cdef Buffer best_memory, rank_memory
+    cdef Cut* best_cuts  # by column
+    cdef int64_t[::1] spans  # of the open node, by the scorer's classes
+    cdef intp[::1] n_drawn
+    cdef const int64_t* histograms
+    cdef intp n_bins
+
+    def __init__(self, Binned table, scoring, settings, StopFlag stop):
+        self.table = table
+        self.scorer = Scorer(scoring)
+        self.scanner = Scanner(table, self.scorer)
+        self.search = Search(self.scanner, settings, stop)
+        self.writer = ProposalWriter(self.scanner)
+        self.stop = stop
+        self.is_exact = settings.is_exact
+        self.has_repeats = scoring.has_repeats
+        self.grid_size, self.most_columns = settings.grid_size, settings.most_columns
+        self.least_sample, self.most_sample = settings.least_sample, settings.most_sample
+        self.best_memory, self.rank_memory = Buffer(), Buffer()
+        self.best_cuts = <Cut*>self.best_memory.reserve(table.n_columns * sizeof(Cut))
+        self.spans = np.empty(2 * len(scoring.class_scales), np.int64)
+        self.n_drawn = np.empty(len(scoring.class_scales), np.intp)
+        self.n_bins = table.offsets[table.n_columns]
+
+    def propose(
+        self, Rows rows, const int64_t[:, :, ::1] spans, const int64_t[:, ::1] totals, const int64_t[::1] slots,
+        const int64_t[:, :, ::1] histograms, const uint64_t[::1] seeds, intp first, intp stop,
+    ):
+        """Propose for nodes first to stop. A node whose slot is -1 has no histograms, and its rows are read."""
+        cdef intp node, k
+        self.writer.clear()
+        with nogil:
+            for node in range(first, stop):
+                self.scorer.open_node(&totals[node, 0])
+                for k in range(self.scorer.n_classes):
+                    self.spans[2 * k] = spans[node, self.scorer.labels[k], 0]
+                    self.spans[2 * k + 1] = spans[node, self.scorer.labels[k], 1]
+                self.histograms = &histograms[slots[node], 0, 0] if slots[node] >= 0 else NULL
+                self.propose_for(rows, node, scramble(seeds[node]))
+        return self.writer.to_arrays()
+
+    cdef int load(self, Rows rows, intp column) except -1 nogil:
+        if self.histograms != NULL:
+            return self.scanner.load_histogram(column, self.histograms, self.n_bins)
+        return self.scanner.load_rows(column, &rows.order[0], rows.weights_from(0), &self.spans[0])
+
+    cdef int propose_for(self, Rows rows, intp node, uint64_t seed) except -1 nogil:
+        cdef double charge = self.search.charge, merit = -INFINITY
+        cdef intp column, best_column = -1, grid_size = self.grid_size
+        cdef bint may_search = self.search.max_size > 1 and self.scorer.ceiling(2 * charge) > -charge
+        cdef Cut* cut
+        if may_search:
+            grid_size = min(grid_size, max(
+                MOST_MATRIX_BITS // (self.plan_sample() * min(self.table.n_columns, self.most_columns)), 2))
+        self.scanner.pool.used = self.search.n_cuts = 0
+        for column in range(self.table.n_columns):
+            if self.stop.is_set:
+                return 0
+            self.load(rows, column)
+            self.search.n_occupied[column] = self.scanner.n
+            self.writer.has_missing[column] = self.scanner.has_missing
+            cut = &self.best_cuts[column]
+            self.find_best_cut(cut)
+            if cut.merit > merit + self.scorer.tolerance:
+                merit, best_column = cut.merit, column
+            if may_search and cut.merit > -INFINITY:
+                self.offer_cuts(cut, grid_size)
+        if best_column >= 0:
+            self.writer.write_single(node, self.best_cuts[best_column], charge)
+        self.propose_rivals(rows, node, merit)
+        if may_search and best_column >= 0 and self.scorer.ceiling(2 * charge) > merit:
+            self.draw_sample(rows, seed)
+            self.search_best_columns()
+            if self.search.best.n > 1:
+                self.writer.write_best(node, self.search)
+        return 0
+
+    cdef int find_best_cut(self, Cut* cut) except -1 nogil:
+        if self.scanner.n < 2:
+            cut.merit = -INFINITY
+        elif not self.table.is_category(self.scanner.column):
+            cut[0] = self.scanner.best_threshold(NULL, self.search.charge)
+        elif self.search.is_classic:
+            cut[0] = self.scanner.best_level(self.search.charge)
+        else:
+            self.scanner.best_set(NULL, self.search.charge, cut)
+            if cut.merit > -INFINITY:
+                self.scanner.name_lighter_side(cut)
+        return 0
+
+    cdef int propose_rivals(self, Rows rows, intp node, double merit) except -1 nogil:
+        """Propose the windows that might hide a better threshold: all, or those where bins show nothing."""
+        cdef intp column, with_missing
+        cdef Cut rival
+        for column in range(self.table.n_columns):
+            if self.table.is_category(column) or self.stop.is_set:
+                continue
+            if self.is_exact or merit == -INFINITY or self.search.n_occupied[column] - self.writer.has_missing[column] == 1:
+                self.load(rows, column)
+                for with_missing in range(1 + self.scanner.has_missing):
+                    rival = self.scanner.rival_window(with_missing, merit, self.search.charge)
+                    if rival.following:
+                        self.writer.write_single(node, rival, self.search.charge)
+        return 0
+
+    cdef int offer_cuts(self, const Cut* best, intp grid_size) except -1 nogil:
+        """Give the search a column's best cut, and a grid of others."""
+        cdef intp index, n = self.scanner.n, passed = 0
+        cdef double total = 0, below = 0, share
+        cdef bint is_wanted
+        for index in range(n):
+            total += self.scanner.bin_weight(index)
+        if self.table.is_category(best.column):
+            if best.levels >= 0:
+                self.search.add_cut(best[0])
+            for index in range(n):
+                if n == 2:  # each category is the other's negation
+                    is_wanted = self.search.is_classic
+                else:
+                    is_wanted = n <= 3 * grid_size or self.scanner.bin_weight(index) * 3 * grid_size >= total
+                if is_wanted or best.levels < 0 and self.scanner.codes[index] == best.first:
+                    self.search.add_cut(self.scanner.cut_of_level(index))
+            return 0
+        if self.scanner.has_missing:
+            total -= self.scanner.bin_weight(0)
+        for index in range(self.scanner.has_missing, n - 1):
+            below += self.scanner.bin_weight(index)
+            is_wanted = n - 1 <= grid_size or self.scanner.codes[index] == best.last
+            # The quantiles follow a smoothstep, since conditions in a tail are the likelier to help.
+            share = (passed + 1.0) / (grid_size + 1)
+            while passed < grid_size and below >= total * share * share * (3 - 2 * share):
+                is_wanted = True
+                passed += 1
+                share = (passed + 1.0) / (grid_size + 1)
+            if is_wanted:
+                self.search.add_cut(self.scanner.cut_after(index, False))
+                if self.scanner.has_missing:
+                    self.search.add_cut(self.scanner.cut_after(index, True))
+        if self.scanner.has_missing:
+            self.search.add_cut(self.scanner.cut_after(n - 1, False))
+        return 0
+
+    cdef intp plan_sample(self) noexcept nogil:
+        """Decide how many rows of each class to draw, with more than its share for a rare one. Returns their sum."""
+        cdef intp k, n_classes = self.scorer.n_classes, planned = 0
+        cdef double n_rows = 0, n_copies = 0, size, share, copies
+        for k in range(n_classes):
+            n_rows += self.scorer.totals[k] if self.has_repeats else self.spans[2 * k + 1] - self.spans[2 * k]
+        n_copies = n_rows if self.has_repeats else DRAWS_A_WEIGHTED_ROW * n_rows
+        size = min(max(n_rows / 8, <double>self.least_sample), <double>self.most_sample)
+        for k in range(n_classes):
+            copies = self.scorer.totals[k]
+            if not self.has_repeats:
+                copies = min(copies, <double>(DRAWS_A_WEIGHTED_ROW * (self.spans[2 * k + 1] - self.spans[2 * k])))
+            share = max(self.scorer.totals[k] * self.scorer.scales[k] / self.scorer.weight, 0.5 / n_classes)
+            self.n_drawn[k] = <intp>(copies if n_copies <= size else min(copies, ceil(size * share)))
+            planned += self.n_drawn[k]
+        return planned
+
+    cdef int draw_sample(self, Rows rows, uint64_t seed) except -1 nogil:
+        cdef intp k, start
+        self.search.matrix.lay_out(&self.n_drawn[0], self.scorer.n_classes)
+        for k in range(self.scorer.n_classes):
+            start = self.spans[2 * k]
+            draw_rows(&rows.order[start], rows.weights_from(start), <int64_t>self.scorer.totals[k], self.n_drawn[k],
+                      scramble(seed + k), self.search.matrix.rows + 64 * self.search.matrix.word_starts[k])
+        self.scorer.open_sample(&self.n_drawn[0])
+        return 0
+
+    cdef int search_best_columns(self) except -1 nogil:
+        """Search among the cuts of the best columns, starting from the best cuts of the very best."""
+        cdef intp n = self.table.n_columns, column, index, kept = 0, n_seeds = 0
+        cdef Keyed* order = <Keyed*>self.rank_memory.reserve(n * (2 * sizeof(Keyed) + sizeof(intp)))
+        cdef intp* ranks = <intp*>(order + 2 * n)
+        cdef intp seeds[WIDEST_BEAM]
+        cdef Cut cut
+        cdef const Cut* best
+        for column in range(n):
+            order[column] = Keyed(-self.best_cuts[column].merit, column)
+        order = sort_keyed(order, n)
+        # A column within a tie of its better neighbour takes that neighbour's key, and so ranks by position.
+        for index in range(n):
+            ranks[order[index].index] = index
+            if index and order[index].key <= order[index - 1].key + self.scorer.tolerance:
+                ranks[order[index].index] = ranks[order[index - 1].index]
+        order = <Keyed*>self.rank_memory.data
+        for column in range(n):
+            order[column] = Keyed(ranks[column], column)
+        order = sort_keyed(order, n)
+        for index in range(n):
+            ranks[order[index].index] = index
+        for index in range(self.search.n_cuts):
+            cut = self.search.cut(index)[0]
+            best = &self.best_cuts[cut.column]
+            if ranks[cut.column] >= self.most_columns:
+                continue
+            if ranks[cut.column] < self.search.width and cut.levels == best.levels and (
+                cut.first == best.first and cut.last == best.last
+            ):
+                seeds[ranks[cut.column]] = kept
+                n_seeds += 1
+            self.search.cut(kept)[0] = cut
+            kept += 1
+        self.search.n_cuts = kept
+        return self.search.run(seeds, n_seeds)

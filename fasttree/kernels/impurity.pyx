@@ -1,0 +1,250 @@
+# Scoring two-way splits from class counts: entropy, gain ratio and Gini.
+
+cdef enum:
+    ENTROPY, GAIN_RATIO, GINI
+
+CRITERIA = ("entropy", "gain_ratio", "gini")
+
+cdef double TIE = 1e-12  # of a node's weight: merits this close are equal, and the earlier one wins
+cdef double TINY = 1e-300
+
+
+cdef inline double log2_of(double x) noexcept nogil:
+    """Built from basic operations, so that it vectorises and every platform rounds it alike. Finite at 0."""
+    cdef uint64_t bits, exponent_bits
+    cdef double exponent, fraction
+    memcpy(&bits, &x, 8)
+    # x = 2**exponent * fraction, with the fraction between the square roots of 1/2 and 2.
+    bits += 0x3ff0000000000000ULL - 0x3fe6a09e667f3bcdULL
+    exponent_bits = (bits >> 52) | 0x4330000000000000ULL
+    bits = (bits & 0x000fffffffffffffULL) + 0x3fe6a09e667f3bcdULL
+    memcpy(&exponent, &exponent_bits, 8)
+    memcpy(&fraction, &bits, 8)
+    cdef double z = (fraction - 1) / (fraction + 1)
+    cdef double s = z * z, s2 = s * s, s4 = s2 * s2
+    cdef double series = (
+        (1 + s * (1 / 3.0)) + s2 * (1 / 5.0 + s * (1 / 7.0))
+        + s4 * ((1 / 9.0 + s * (1 / 11.0)) + s2 * (1 / 13.0 + s * (1 / 15.0))))
+    return (exponent - (4503599627370496.0 + 1023)) + z * series * 2.8853900817779268
+
+
+cdef inline double xlog2x(double x) noexcept nogil:
+    return x * log2_of(x)
+
+
+@cython.final
+cdef class Scorer:
+    """Scores splits of one node. Counts are whole units; it numbers only the classes that the node has."""
+    cdef int criterion
+    cdef double least_rows
+    cdef const double[::1] class_scales
+    cdef double rows_per_unit
+    cdef intp n_classes
+    cdef intp[::1] labels
+    cdef double[::1] totals
+    cdef double[::1] scales  # the weight of a unit
+    cdef double[::1] sizes  # the rows that a unit stands for
+    cdef double weight
+    cdef double impurity  # in bits, and so the largest gain
+    cdef double bits_per_gini
+    cdef double tolerance
+
+    def __init__(self, scoring):
+        self.criterion = CRITERIA.index(scoring.criterion)
+        self.least_rows = max(scoring.least_rows * (1 - 1e-9), TINY)
+        self.class_scales = scoring.class_scales
+        self.rows_per_unit = scoring.rows_per_unit
+        self.labels = np.empty(len(scoring.class_scales), np.intp)
+        self.totals, self.scales, self.sizes = np.empty((3, len(scoring.class_scales)))
+
+    cdef void open_node(self, const int64_t* totals) noexcept nogil:
+        cdef intp label, k = 0
+        for label in range(self.class_scales.shape[0]):
+            if totals[label]:
+                self.labels[k] = label
+                self.totals[k] = totals[label]
+                self.scales[k] = self.class_scales[label]
+                self.sizes[k] = self.rows_per_unit
+                k += 1
+        self.n_classes = k
+        self.refresh()
+
+    cdef void open_sample(self, const intp* n_drawn) noexcept nogil:
+        """Go on with a sample of each class, weighed to hold no more evidence than its rows do."""
+        cdef double drawn = 0, information = 0, shrink
+        cdef intp k
+        for k in range(self.n_classes):
+            drawn += n_drawn[k]
+            information -= xlog2x(n_drawn[k])
+        shrink = min(1.0, (information + xlog2x(drawn)) / max(self.entropy(), TINY))
+        for k in range(self.n_classes):
+            self.scales[k] *= shrink * self.totals[k] / n_drawn[k]
+            self.sizes[k] *= self.totals[k] / n_drawn[k]
+            self.totals[k] = n_drawn[k]
+        self.refresh()
+
+    cdef double entropy(self) noexcept nogil:
+        cdef double parts = 0
+        cdef intp k
+        for k in range(self.n_classes):
+            parts += xlog2x(self.totals[k] * self.scales[k])
+        return xlog2x(self.weight) - parts
+
+    cdef void refresh(self) noexcept nogil:
+        cdef double squares = 0, weight
+        cdef intp k
+        self.weight = 0
+        for k in range(self.n_classes):
+            weight = self.totals[k] * self.scales[k]
+            self.weight += weight
+            squares += weight * weight
+        self.tolerance = TIE * self.weight
+        if self.criterion == GINI:
+            # Scaled so, a fall in Gini is near the gain in bits, and can be set against the same costs.
+            self.impurity = self.weight * max(self.n_classes - 1, 1) * 0.7213475204444817
+            self.bits_per_gini = self.impurity / max(self.weight - squares / self.weight, self.tolerance)
+        else:
+            self.impurity = self.entropy()
+
+    cdef inline double ceiling(self, double cost) noexcept nogil:
+        """No test of this cost has more merit."""
+        return INFINITY if self.criterion == GAIN_RATIO and self.impurity > cost else self.impurity - cost
+
+    cdef void score(
+        self, const double* yes, const double* costs, intp n, bint any_size, double* merits
+    ) noexcept nogil:
+        """Score up to BLOCK splits; `yes` has BLOCK counts for each class. Too small a side scores -inf."""
+        cdef double yes_weight[BLOCK]
+        cdef double no_weight[BLOCK]
+        cdef double yes_rows[BLOCK]
+        cdef double no_rows[BLOCK]
+        cdef double yes_terms[BLOCK]
+        cdef double no_terms[BLOCK]
+        cdef double total, scale, size, a, b, split, least = -1 if any_size else self.least_rows
+        cdef double impurity = self.impurity, weight = self.weight, bits_per_gini = self.bits_per_gini
+        cdef intp i, k
+        for i in range(n):
+            yes_weight[i] = no_weight[i] = yes_rows[i] = no_rows[i] = yes_terms[i] = no_terms[i] = 0
+        for k in range(self.n_classes):
+            total, scale, size = self.totals[k], self.scales[k], self.sizes[k]
+            for i in range(n):
+                a, b = yes[i], total - yes[i]
+                yes_rows[i] += a * size
+                no_rows[i] += b * size
+                yes_weight[i] += a * scale
+                no_weight[i] += b * scale
+            if self.criterion == GINI:
+                for i in range(n):
+                    a, b = yes[i] * scale, (total - yes[i]) * scale
+                    yes_terms[i] += a * a
+                    no_terms[i] += b * b
+            else:
+                for i in range(n):
+                    yes_terms[i] += xlog2x(yes[i] * scale) + xlog2x((total - yes[i]) * scale)
+            yes += BLOCK
+        if self.criterion == GINI:
+            for i in range(n):
+                a = yes_terms[i] / max(yes_weight[i], TINY) + no_terms[i] / max(no_weight[i], TINY)
+                merits[i] = impurity - (weight - a) * bits_per_gini - costs[i]
+        else:
+            for i in range(n):
+                no_terms[i] = xlog2x(yes_weight[i]) + xlog2x(no_weight[i])
+                merits[i] = impurity - (no_terms[i] - yes_terms[i]) - costs[i]
+        if self.criterion == GAIN_RATIO:
+            # A loss is left undivided, or it would be smallest for the most even split.
+            total = xlog2x(weight)
+            for i in range(n):
+                split = max(total - no_terms[i], TINY)
+                merits[i] = merits[i] * weight / split if merits[i] > 0 else merits[i]
+        for i in range(n):
+            merits[i] = merits[i] if min(yes_rows[i], no_rows[i]) >= least else -INFINITY
+
+
+@cython.final
+cdef class Sweep:
+    """Finds the first best of many splits, offered one at a time as `side` changes."""
+    cdef Scorer scorer
+    cdef double[::1] side
+    cdef double[:, ::1] queued
+    cdef double costs[BLOCK]
+    cdef int64_t tags[BLOCK]
+    cdef intp n_queued
+    cdef bint is_bounding
+    cdef double merit
+    cdef int64_t tag  # of the best split, or when bounding, of the last above the floor
+    cdef int64_t first_tag
+
+    def __init__(self, Scorer scorer):
+        self.scorer = scorer
+        self.side = np.empty(scorer.labels.shape[0])
+        self.queued = np.empty((scorer.labels.shape[0], BLOCK))
+
+    cdef inline void start(self) noexcept nogil:
+        self.n_queued = 0
+        self.is_bounding = False
+        self.merit = -INFINITY
+        self.tag = self.first_tag = -1
+
+    cdef inline void start_bounding(self, double floor_merit) noexcept nogil:
+        """Find instead the first and last splits, of any size, that beat a floor."""
+        self.start()
+        self.is_bounding = True
+        self.merit = floor_merit
+
+    cdef inline void set_side(self, const double* counts) noexcept nogil:
+        cdef intp k
+        for k in range(self.scorer.n_classes):
+            self.side[k] = 0 if counts == NULL else counts[k]
+
+    cdef inline void add(self, const double* counts) noexcept nogil:
+        cdef intp k
+        for k in range(self.scorer.n_classes):
+            self.side[k] += counts[k]
+
+    cdef inline void offer(self, int64_t tag, double cost) noexcept nogil:
+        cdef double* column = &self.queued[0, self.n_queued]
+        cdef intp k
+        for k in range(self.scorer.n_classes):
+            column[k * BLOCK] = self.side[k]
+        self.costs[self.n_queued] = cost
+        self.tags[self.n_queued] = tag
+        self.n_queued += 1
+        if self.n_queued == BLOCK:
+            self.finish()
+
+    cdef void finish(self) noexcept nogil:
+        cdef double merits[BLOCK]
+        cdef double bar = self.merit + self.scorer.tolerance
+        cdef intp i
+        self.scorer.score(&self.queued[0, 0], self.costs, self.n_queued, self.is_bounding, merits)
+        for i in range(self.n_queued):
+            if merits[i] > bar:
+                self.tag = self.tags[i]
+                if self.first_tag < 0:
+                    self.first_tag = self.tag
+                if not self.is_bounding:
+                    self.merit = merits[i]
+                    bar = self.merit + self.scorer.tolerance
+        self.n_queued = 0
+
+    cdef double merit_of(self, const double* counts, double cost) noexcept nogil:
+        self.start()
+        self.set_side(counts)
+        self.offer(0, cost)
+        self.finish()
+        return self.merit
+
+
+def entropies(const double[:, ::1] weights):
+    """For each row of class weights, its entropy in bits times its total."""
+    result = np.empty(weights.shape[0])
+    cdef double[::1] out = result
+    cdef double total, parts
+    cdef intp row, k
+    for row in range(weights.shape[0]):
+        total = parts = 0
+        for k in range(weights.shape[1]):
+            total += weights[row, k]
+            parts += xlog2x(weights[row, k])
+        out[row] = xlog2x(total) - parts
+    return result

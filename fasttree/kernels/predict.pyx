@@ -1,0 +1,67 @@
+# Routing raw rows down a tree. A tile of rows is parted node by node, so no branch depends on one row.
+
+cdef enum:
+    TILE = 4096
+
+
+cdef struct Visit:
+    int32_t node
+    int32_t start
+    int32_t stop
+
+
+cdef intp part_raw_rows(
+    Columns columns, TestView tests, intp test, int32_t* rows, intp n, int32_t* spare
+) noexcept nogil:
+    cdef double values[BLOCK]
+    cdef uint8_t counts[BLOCK]
+    cdef intp start = 0, n_yes = 0, size, index
+    while start < n:
+        size = min(<intp>BLOCK, n - start)
+        memset(counts, 0, BLOCK)
+        for index in range(tests.starts[test], tests.starts[test + 1]):
+            columns.read(tests.conditions[index].column, rows + start, 0, size, values)
+            tests.count_values(index, values, size, counts)
+        n_yes += part_block(rows + start, counts, size, tests.m[test], rows + n_yes, spare + start - n_yes)
+        start += size
+    memcpy(rows + n_yes, spare, (n - n_yes) * sizeof(int32_t))
+    return n_yes
+
+
+def find_leaves(Columns columns, tests, const int32_t[::1] first_child, intp first, intp stop):
+    """The leaf of each row from first to stop. Node i has test i, and a leaf's first child is -1."""
+    result = np.empty(stop - first, np.intp)
+    cdef intp[::1] leaves = result
+    cdef TestView view = TestView(tests)
+    cdef Buffer memory = Buffer()
+    # Pending visits hold disjoint, non-empty ranges of the tile.
+    cdef Visit* pending = <Visit*>memory.reserve(TILE * (sizeof(Visit) + 2 * sizeof(int32_t)))
+    cdef int32_t* rows = <int32_t*>(pending + TILE)
+    cdef Visit visit
+    cdef intp i, n, n_pending, start = first
+    cdef int32_t middle, child
+    with nogil:
+        while start < stop:
+            n = min(<intp>TILE, stop - start)
+            for i in range(n):
+                rows[i] = <int32_t>(start + i)
+            pending[0] = Visit(0, 0, <int32_t>n)
+            n_pending = 1
+            while n_pending:
+                n_pending -= 1
+                visit = pending[n_pending]
+                child = first_child[visit.node]
+                if child < 0:
+                    for i in range(visit.start, visit.stop):
+                        leaves[rows[i] - first] = visit.node
+                    continue
+                middle = visit.start + <int32_t>part_raw_rows(
+                    columns, view, visit.node, rows + visit.start, visit.stop - visit.start, rows + TILE)
+                if middle < visit.stop:
+                    pending[n_pending] = Visit(child + 1, middle, visit.stop)
+                    n_pending += 1
+                if visit.start < middle:
+                    pending[n_pending] = Visit(child, visit.start, middle)
+                    n_pending += 1
+            start += n
+    return result

@@ -1,0 +1,78 @@
+# The order of the training rows, and samples of them.
+
+def group_by_class(const intp[::1] labels, intp n_classes):
+    """The rows in order of class, without those labelled -1, and where each class starts and the last ends."""
+    bounds = np.zeros(n_classes + 2, np.int64)
+    cdef int64_t[::1] next_free = bounds
+    cdef intp row
+    with nogil:
+        for row in range(labels.shape[0]):
+            next_free[labels[row] + 2] += labels[row] >= 0
+    np.cumsum(bounds, out=bounds)
+    order = np.empty(bounds[n_classes + 1], np.int32)
+    cdef int32_t[::1] out = order
+    with nogil:
+        for row in range(labels.shape[0]):
+            if labels[row] >= 0:
+                out[next_free[labels[row] + 1]] = <int32_t>row
+                next_free[labels[row] + 1] += 1
+    return order, bounds[:n_classes + 1]
+
+
+cdef void draw_rows(
+    const int32_t* rows, const int64_t* weights, int64_t total, intp n_draws, uint64_t seed, int32_t* out
+) noexcept nogil:
+    """Draw one unit of weight from each of n equal stretches of the total. NULL weights are all 1.
+
+    A row of weight w is thus drawn just as w copies of it would be, and n = total takes every copy.
+    """
+    cdef int64_t width = total // n_draws, excess = total % n_draws, carried = 0
+    cdef int64_t start = 0, passed = 0, length, unit
+    cdef intp i, at = 0
+    for i in range(n_draws):
+        carried += excess
+        length = width + (carried >= n_draws)
+        carried -= n_draws * (carried >= n_draws)
+        unit = start + min(<int64_t>(<int64_t>(scramble(seed + i) >> 32) * (length / 4294967296.0)), length - 1)
+        start += length
+        if weights == NULL:
+            at = unit
+        else:
+            while passed + weights[at] <= unit:
+                passed += weights[at]
+                at += 1
+        out[i] = rows[at]
+
+
+def draw(const int32_t[::1] rows, int64_t[::1] weights, intp n_draws, uint64_t seed):
+    """A sample of the rows in proportion to their weights, or all their copies if those are fewer."""
+    cdef int64_t total = rows.shape[0] if weights is None else np.sum(weights)
+    sample = np.empty(min(n_draws, total), np.int32)
+    cdef int32_t[::1] out = sample
+    if out.shape[0]:
+        draw_rows(&rows[0], NULL if weights is None else &weights[0], total, out.shape[0], scramble(seed), &out[0])
+    return sample
+
+
+@cython.final
+cdef class Rows:
+    """Rows of a binned table, in an order that keeps each span together. Weights move with their rows."""
+    cdef Binned table
+    cdef int32_t[::1] order
+    cdef int32_t[::1] spare_order
+    cdef int64_t[::1] weights
+    cdef int64_t[::1] spare_weights
+    cdef bint is_weighted
+    cdef cython.pymutex histogram_lock
+
+    def __init__(self, Binned table, order, weights):
+        self.table = table
+        self.order = order
+        self.spare_order = np.empty_like(order)
+        self.is_weighted = weights is not None
+        if self.is_weighted:
+            self.weights = weights
+            self.spare_weights = np.empty_like(weights)
+
+    cdef inline int64_t* weights_from(self, intp position) noexcept nogil:
+        return &self.weights[position] if self.is_weighted else NULL

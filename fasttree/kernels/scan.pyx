@@ -1,0 +1,260 @@
+# One column's class counts at a node, and the cuts that they suggest.
+
+cdef enum:
+    MOST_ORDERS = 32  # classes by whose share a column's categories are ordered
+    MOST_CORNER_CLASSES = 5
+    SHORT_LIST = 8  # of categories
+
+
+cdef struct Cut:
+    # Holds for codes first to last, or if `levels` is not -1, for the bits at that word of the pool.
+    int32_t column
+    int32_t first
+    int32_t last
+    int32_t following  # a numeric cut's next occupied bin, or 0 if it only parts known from missing
+    int64_t levels
+    double surcharge  # bits that a set of categories costs beyond a single one
+    double merit
+
+
+@cython.final
+cdef class Scanner:
+    cdef Binned table
+    cdef Scorer scorer
+    cdef Sweep sweep
+    cdef Buffer pool  # the category sets of the node's cuts
+    cdef Buffer dense_memory, seen_memory, code_memory, count_memory, order_memory, surcharge_memory
+    cdef intp column
+    cdef intp n  # occupied bins
+    cdef int32_t* codes
+    cdef double* counts  # by occupied bin, then class
+    cdef bint has_missing
+
+    def __init__(self, Binned table, Scorer scorer):
+        self.table = table
+        self.scorer = scorer
+        self.sweep = Sweep(scorer)
+        self.pool, self.dense_memory, self.seen_memory = Buffer(), Buffer(), Buffer()
+        self.code_memory, self.count_memory = Buffer(), Buffer()
+        self.order_memory, self.surcharge_memory = Buffer(), Buffer()
+
+    cdef inline const double* bin(self, intp index) noexcept nogil:
+        return self.counts + index * self.scorer.n_classes
+
+    cdef inline double bin_weight(self, intp index) noexcept nogil:
+        cdef double weight = 0
+        cdef intp k
+        for k in range(self.scorer.n_classes):
+            weight += self.bin(index)[k] * self.scorer.scales[k]
+        return weight
+
+    cdef inline const uint64_t* levels(self, const Cut* cut) noexcept nogil:
+        return <const uint64_t*>self.pool.data + cut.levels
+
+    cdef inline bint holds(self, const Cut* cut, intp code) noexcept nogil:
+        return has_bit(self.levels(cut), code) if cut.levels >= 0 else cut.first <= code <= cut.last
+
+    cdef int open_column(self, intp column, intp most_bins) except -1 nogil:
+        self.column = column
+        self.n = 0
+        self.codes = <int32_t*>self.code_memory.reserve(most_bins * sizeof(int32_t))
+        self.counts = <double*>self.count_memory.reserve(most_bins * self.scorer.n_classes * sizeof(double))
+        return 0
+
+    cdef int load_histogram(self, intp column, const int64_t* histograms, intp stride) except -1 nogil:
+        """Take the counts from a node's histograms, one for each class label."""
+        cdef intp code, k, n = 0, n_classes = self.scorer.n_classes, n_codes = self.table.n_codes(column)
+        cdef const intp* labels = &self.scorer.labels[0]
+        cdef int64_t count, occupied
+        self.open_column(column, n_codes)
+        histograms += self.table.offsets[column]
+        for code in range(n_codes):
+            occupied = 0
+            for k in range(n_classes):
+                count = histograms[labels[k] * stride + code]
+                self.counts[n * n_classes + k] = count
+                occupied |= count
+            self.codes[n] = <int32_t>code
+            n += occupied != 0
+        self.n = n
+        self.has_missing = n and self.codes[0] == 0
+        return 0
+
+    cdef int load_rows(
+        self, intp column, const int32_t* rows, const int64_t* weights, const int64_t* spans
+    ) except -1 nogil:
+        """Count the rows directly, at a cost that follows their number. `spans` are by the scorer's classes."""
+        cdef intp n_classes = self.scorer.n_classes, n_codes = self.table.n_codes(column)
+        cdef intp i, k, start, n, code, word_index, n_words = words_for(n_codes)
+        cdef uint16_t codes[BLOCK]
+        cdef uint64_t word
+        # Both scratch arrays are all zero between calls.
+        self.dense_memory.append(max(n_codes * n_classes * <intp>sizeof(int64_t) - self.dense_memory.used, 0))
+        self.seen_memory.append(max(n_words * 64 * <intp>sizeof(uint16_t) - self.seen_memory.used, 0))
+        cdef int64_t* dense = <int64_t*>self.dense_memory.data
+        cdef uint16_t* seen = <uint16_t*>self.seen_memory.data
+        self.open_column(column, n_codes)
+        for k in range(n_classes):
+            start = spans[2 * k]
+            while start < spans[2 * k + 1]:
+                n = min(<intp>BLOCK, spans[2 * k + 1] - start)
+                self.table.gather(column, rows + start, n, codes)
+                for i in range(n):
+                    dense[codes[i] * n_classes + k] += 1 if weights == NULL else weights[start + i]
+                    seen[codes[i]] = 1
+                start += n
+        n = 0
+        for word_index in range(n_words):
+            word = pack_range(seen + 64 * word_index, 1, 1)
+            while word:
+                code = 64 * word_index + lowest_bit(word)
+                word &= word - 1
+                seen[code] = 0
+                self.codes[n] = <int32_t>code
+                for k in range(n_classes):
+                    self.counts[n * n_classes + k] = dense[code * n_classes + k]
+                    dense[code * n_classes + k] = 0
+                n += 1
+        self.n = n
+        self.has_missing = n and self.codes[0] == 0
+        return 0
+
+    cdef inline Cut cut_after(self, intp index, bint with_missing) noexcept nogil:
+        if index == self.n - 1:
+            return Cut(<int32_t>self.column, 1, <int32_t>self.table.n_codes(self.column) - 1, 0, -1, 0, 0)
+        return Cut(<int32_t>self.column, not with_missing, self.codes[index], self.codes[index + 1], -1, 0, 0)
+
+    cdef inline Cut cut_of_level(self, intp index) noexcept nogil:
+        return Cut(<int32_t>self.column, self.codes[index], self.codes[index], 0, -1, 0, 0)
+
+    cdef Cut best_threshold(self, const double* base, double cost) noexcept nogil:
+        """The best cut, if its rows join `base` (NULL for none) on one side. Its merit is -inf if there is none."""
+        cdef intp index, with_missing
+        cdef Cut cut
+        self.sweep.start()
+        for with_missing in range(1 + self.has_missing):
+            self.sweep.set_side(base)
+            if with_missing:
+                self.sweep.add(self.bin(0))
+            for index in range(self.has_missing, self.n - 1 + self.has_missing - with_missing):
+                self.sweep.add(self.bin(index))
+                self.sweep.offer(2 * index + with_missing, cost)
+        self.sweep.finish()
+        cut = self.cut_after(self.sweep.tag >> 1 if self.sweep.tag >= 0 else self.n - 1, self.sweep.tag & 1)
+        cut.merit = self.sweep.merit
+        return cut
+
+    cdef Cut rival_window(self, bint with_missing, double merit, double cost) noexcept nogil:
+        """The bins inside which a threshold might beat `merit`, from `last` to `following`; 0 if none.
+
+        Inside a bin, a side's class counts stay within a box. Every criterion peaks at one of its corners.
+        """
+        cdef intp present[MOST_CORNER_CLASSES]
+        cdef intp index, k, n_present, corner, changed, first = self.n, last = -1
+        self.sweep.start_bounding(merit)
+        self.sweep.set_side(self.bin(0) if with_missing else NULL)
+        for index in range(self.has_missing, self.n):
+            n_present = 0
+            if self.table.is_mixed(self.column, self.codes[index]):
+                for k in range(self.scorer.n_classes):
+                    if self.bin(index)[k]:
+                        present[min(n_present, MOST_CORNER_CLASSES - 1)] = k
+                        n_present += 1
+            if n_present > MOST_CORNER_CLASSES:
+                first, last = min(first, index), index
+            elif n_present:
+                # In Gray-code order, one class joins or leaves at each step, and the last returns to the start.
+                for corner in range(1, (1 << n_present) + 1):
+                    changed = min(lowest_bit(corner), n_present - 1)
+                    k = present[changed]
+                    if corner < (1 << n_present) and ((corner ^ (corner >> 1)) >> changed) & 1:
+                        self.sweep.side[k] += self.bin(index)[k]
+                    else:
+                        self.sweep.side[k] -= self.bin(index)[k]
+                    self.sweep.offer(index, cost)
+            self.sweep.add(self.bin(index))
+        self.sweep.finish()
+        if self.sweep.tag >= 0:
+            first, last = min(first, <intp>self.sweep.first_tag), max(last, <intp>self.sweep.tag)
+        if last < 0:
+            return Cut(<int32_t>self.column, 0, 0, 0, -1, 0, 0)
+        return Cut(<int32_t>self.column, not with_missing, self.codes[first], self.codes[last], -1, 0, 0)
+
+    cdef Cut best_level(self, double cost) noexcept nogil:
+        """The best single category against the rest."""
+        cdef intp index
+        self.sweep.start()
+        for index in range(self.n):
+            self.sweep.set_side(self.bin(index))
+            self.sweep.offer(index, cost)
+        self.sweep.finish()
+        cdef Cut cut = self.cut_of_level(max(self.sweep.tag, 0))
+        cut.merit = self.sweep.merit
+        return cut
+
+    cdef Keyed* order_by_share(self, intp k) except NULL nogil:
+        cdef Keyed* order = <Keyed*>self.order_memory.reserve(2 * self.n * sizeof(Keyed))
+        cdef intp index
+        for index in range(self.n):
+            order[index] = Keyed(self.bin(index)[k] * self.scorer.scales[k] / self.bin_weight(index), index)
+        return sort_keyed(order, self.n)
+
+    cdef int best_set(self, const double* base, double cost, Cut* cut) except -1 nogil:
+        """The best set of categories: one alone, or either end of their order by a class's share."""
+        cdef intp index, k, step, n = self.n, size, n_classes = self.scorer.n_classes
+        cdef double* surcharges = <double*>self.surcharge_memory.zeros((n + 1) * sizeof(double))
+        cdef Keyed* order
+        cdef bint from_top
+        # Naming `size` of n categories takes log2 C(n, size) bits, of which the charge covers one category.
+        for size in range(2, n // 2 + 1):
+            surcharges[size] = surcharges[size - 1] + log2_of(<double>(n - size + 1) / size)
+            surcharges[n - size] = surcharges[size]
+        self.sweep.start()
+        for index in range(n if n > 1 else 0):
+            self.sweep.set_side(base)
+            self.sweep.add(self.bin(index))
+            self.sweep.offer(index, cost)
+        for k in range(0 if n < 3 else 1 if n_classes == 2 else min(n_classes, <intp>MOST_ORDERS)):
+            order = self.order_by_share(k)
+            for from_top in range(1 + (base != NULL)):
+                self.sweep.set_side(base)
+                for size in range(1, n):
+                    self.sweep.add(self.bin(order[n - size if from_top else size - 1].index))
+                    self.sweep.offer((2 * k + from_top + 1) * n + size, cost + surcharges[size])
+        self.sweep.finish()
+        if self.sweep.tag < 0:
+            cut[0] = Cut(<int32_t>self.column, 0, 0, 0, -1, 0, -INFINITY)
+            return 0
+        step, size = self.sweep.tag // n - 1, self.sweep.tag % n
+        cut[0] = Cut(<int32_t>self.column, 0, 0, 0, self.pool.used // 8, 0, self.sweep.merit)
+        cdef uint64_t* levels = <uint64_t*>self.pool.append(8 * words_for(self.table.n_codes(self.column)))
+        if step < 0:
+            set_bit(levels, self.codes[size])
+            return 0
+        order = self.order_by_share(step >> 1)
+        for index in range(size):
+            set_bit(levels, self.codes[order[n - 1 - index if step & 1 else index].index])
+        cut.surcharge = surcharges[size]
+        return 0
+
+    cdef bint name_lighter_side(self, Cut* cut) noexcept nogil:
+        """Swap a set for the other categories if those are lighter, unless that makes its list long.
+
+        Categories that the node lacks then go with the majority. Returns whether it swapped.
+        """
+        cdef uint64_t* levels = <uint64_t*>self.levels(cut)
+        cdef intp index, inside = 0, outside
+        cdef double balance = 0
+        cdef bint swap
+        for index in range(self.n):
+            inside += has_bit(levels, self.codes[index])
+            balance += self.bin_weight(index) * (1 if has_bit(levels, self.codes[index]) else -1)
+        outside = self.n - inside
+        swap = inside > outside if max(inside, outside) > max(2 * min(inside, outside), SHORT_LIST) else balance > 0
+        for index in range(self.n):
+            levels[self.codes[index] >> 6] ^= <uint64_t>swap << (self.codes[index] & 63)
+            if has_bit(levels, self.codes[index]):
+                cut.first = cut.last = self.codes[index]
+        if (outside if swap else inside) == 1:
+            cut.levels = -1
+        return swap

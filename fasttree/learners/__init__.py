@@ -1,0 +1,1 @@
+"""The estimators: parameters, and the stages that each one chains."""

@@ -1,0 +1,79 @@
+"""ID2-of-3, after Murphy and Pazzani (1991)."""
+
+from typing import Any
+
+from fasttree.data.bins import bin_table, find_bins
+from fasttree.growth.builder import grow
+from fasttree.growth.choosing import Chooser
+from fasttree.growth.counting import Counter
+from fasttree.growth.settings import Scoring, SearchSettings, StopRule
+from fasttree.kernels import native
+from fasttree.learners import checks
+from fasttree.learners.tree_classifier import Training, TreeClassifier
+from fasttree.model.tree import Tree
+
+MAX_BINS = 255
+LEAST_GAIN = 1e-9  # bits a row
+
+
+class ID2of3Classifier(TreeClassifier):
+    """Murphy and Pazzani's ID2-of-3: an unpruned tree whose m-of-n tests grow while their information gain rises.
+
+    It overfits noisy data. `MofNTreeClassifier` is the better learner for most work.
+
+    Parameters
+    ----------
+    max_test_size : int or None, default=None
+        The most conditions in one test. No test has more than 128.
+    split_at_zero_gain : bool, default=False
+        Split a mixed node even if no condition gains anything there, as parity needs.
+    max_depth, min_samples_leaf, class_weight, categorical_features, n_jobs, verbose
+        As in `MofNTreeClassifier`.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_test_size: int | None = None,
+        split_at_zero_gain: bool = False,
+        max_depth: int | None = None,
+        min_samples_leaf: int | float = 1,
+        class_weight: Any = None,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.max_test_size = max_test_size
+        self.split_at_zero_gain = split_at_zero_gain
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.class_weight = class_weight
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _learn(self, training: Training) -> Tree:
+        table, targets, workers = training.table, training.targets, training.workers
+        max_test_size = checks.check_limit("max_test_size", self.max_test_size, 1) or native.MAX_TEST_SIZE
+        max_depth = checks.check_limit("max_depth", self.max_depth, 1)
+        splits_anyway = checks.check_flag("split_at_zero_gain", self.split_at_zero_gain)
+        scoring = Scoring.of(targets, "entropy", checks.check_least_rows(self.min_samples_leaf, targets.n_rows))
+
+        # Every row is searched. Only weights that stand for far more copies than this are sampled.
+        whole_table = max(16 * len(targets.order), 65_536)
+        search = SearchSettings(
+            max_test_size,
+            charge=0.0,
+            is_classic=True,
+            beam_width=1,
+            lookahead=0,
+            grid_size=MAX_BINS,
+            most_columns=table.schema.n_columns,
+            least_sample=whole_table,
+            most_sample=whole_table,
+        )
+        stop = StopRule(max_depth) if splits_anyway else StopRule(max_depth, least_merit=LEAST_GAIN)
+        bins = find_bins(table, targets, MAX_BINS, 0, workers)
+        binned = bin_table(table, bins, workers)
+        counter, chooser = Counter(binned, bins, targets, workers), Chooser(binned, scoring, search, workers)
+        return grow(counter, chooser, stop, 0, training.report)

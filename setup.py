@@ -1,0 +1,39 @@
+"""Compiles the kernels once for each instruction set. Everything else is in pyproject.toml."""
+
+import os
+import sysconfig
+from glob import glob
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+PLATFORM = sysconfig.get_platform()
+AVX2 = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vpopcntdq"]
+
+if PLATFORM.startswith("win"):
+    COMMON = ["/O2", "/fp:precise"]
+    VECTOR = {"_avx2": ["/arch:AVX2"]} if PLATFORM == "win-amd64" else {}
+else:
+    # Fused multiply-adds would round differently between builds, and ties would flip.
+    COMMON = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
+    VECTOR = {"_avx2": AVX2, "_avx512": AVX512} if PLATFORM.endswith("x86_64") else {}
+
+extensions = [
+    Extension(
+        f"fasttree.kernels.{name}",
+        [f"fasttree/kernels/{name}.pyx"],
+        include_dirs=["fasttree/kernels"],
+        depends=glob("fasttree/kernels/*.h"),
+        extra_compile_args=COMMON + flags,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+    )
+    for name, flags in {"_cpu": [], "_portable": [], **VECTOR}.items()
+]
+DIRECTIVES = {"boundscheck": False, "wraparound": False, "initializedcheck": False, "cdivision": True}
+
+setup(
+    ext_modules=cythonize(extensions, build_dir="build", compiler_directives=DIRECTIVES | {"auto_pickle": False}),
+    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+)
