@@ -16,7 +16,7 @@ if PLATFORM.startswith("win"):
     VECTOR = {"_avx2": ["/arch:AVX2"]} if PLATFORM == "win-amd64" else {}
 else:
     # Fused multiply-adds would round differently between builds, and ties would flip.
-    COMMON = ["-O3", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
+    COMMON = ["-O3", "-funroll-loops", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
     VECTOR = {"_avx2": AVX2, "_avx512": AVX512} if PLATFORM.endswith("x86_64") else {}
 
 extensions = [

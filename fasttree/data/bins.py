@@ -1,6 +1,7 @@
 """Each column's bins, and the table as a matrix of their codes."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from fasttree.kernels.workers import Workers
 SAMPLE_ROWS_A_BIN = 32  # enough, since chosen thresholds are then placed on the raw values
 LEAST_SAMPLE = 8192
 COLUMNS_AT_ONCE = 16
+CACHED_CODES = 1 << 20
 
 _DECIMAL, _WHOLE, _MICROSECONDS, _CATEGORY = range(len(native.VALUE_KINDS))
 
@@ -58,6 +60,9 @@ def find_bins(table: Table, targets: Targets, max_bins: int, seed: int, workers:
 
 
 def bin_table(table: Table, bins: Bins, workers: Workers) -> native.Binned:
-    binned = native.Binned(table.columns, bins)
-    workers.share_evenly(binned.fill, table.columns.n_rows, 2 * table.schema.n_columns)
+    n_rows, n_columns = table.columns.n_rows, table.columns.n_columns
+    # A second copy of the codes is kept only where both together are small beside the input.
+    keeps_transpose = n_rows * n_columns > CACHED_CODES and table.columns.n_bytes >= 3 * n_rows * n_columns
+    binned = native.Binned(table.columns, bins, keeps_transpose)
+    workers.share_evenly(partial(native.bin_rows, binned), n_rows, 2 * n_columns)
     return binned

@@ -26,16 +26,16 @@ def export_text(model: Any, *, feature_names: Sequence[str] | None = None) -> st
         if len(feature_names) != schema.n_columns:
             raise ValueError(f"feature_names has {len(feature_names)} names for {schema.n_columns} columns.")
         schema = replace(schema, names=tuple(feature_names))
-    probabilities = tree.probabilities
     lines = []
     pending = [(0, "", "")]  # a node, what stands before its first line, and what before its others
     while pending:
         node, lead, margin = pending.pop()
         yes = int(tree.first_child[node])
         if yes < 0:
-            best, n_rows = probabilities[node].argmax(), tree.n_rows[node]
+            best, n_rows = tree.predictions[node], tree.n_rows[node]
             label = one_line(str(plain_label(model.classes_[best])))
-            lines.append(f"{lead}{label}  ({n_rows:,} row{'' if n_rows == 1 else 's'}, {probabilities[node, best]:.0%})")
+            rows = "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+            lines.append(f"{lead}{label}  ({rows}, {tree.probabilities[node, best]:.0%})")
             continue
         conditions = [describe_condition(condition, schema) for condition in tree.tests.conditions_of(node)]
         if len(conditions) == 1:
@@ -43,5 +43,8 @@ def export_text(model: Any, *, feature_names: Sequence[str] | None = None) -> st
         else:
             lines.append(f"{lead}{describe_quorum(int(tree.tests.m[node]), len(conditions))}:")
             lines += [f"{margin}  {condition}" for condition in conditions]
-        pending += [(yes + 1, f"{margin}└─ no:  ", f"{margin}        "), (yes, f"{margin}├─ yes: ", f"{margin}│       ")]
+        pending += [
+            (yes + 1, f"{margin}└─ no:  ", f"{margin}        "),
+            (yes, f"{margin}├─ yes: ", f"{margin}│       "),
+        ]
     return "\n".join(lines)

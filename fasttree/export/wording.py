@@ -32,7 +32,8 @@ def describe_threshold(threshold: float, kind: Kind) -> str:
 
 def _describe_categories(name: str, condition: Condition, categories: Categories) -> str:
     named = set(condition.codes or ())
-    inside, outside = [], []
+    inside: list[Hashable] = []
+    outside: list[Hashable] = []
     for code, label in enumerate(categories.labels, 1):
         (inside if (code in named) != condition.negated else outside).append(label)
     missing = "rare or missing" if categories.has_rare else "missing"

@@ -32,7 +32,7 @@ def grow(counter: Counter, chooser: Chooser, stop: StopRule, seed: int, report: 
         failures = np.where(choices.merits > 0, 0, failures[chosen] + 1)
         is_taken = choices.merits > stop.least_merit * weights[chosen].sum(axis=1)
         if stop.patience is not None:
-            is_taken &= failures <= stop.patience
+            is_taken &= failures <= stop.patience * (nodes.totals[chosen].sum(axis=1) <= 8192)
         choices, chosen = choices.take(is_taken.nonzero()[0]), chosen[is_taken]
         is_split = np.zeros(len(nodes), bool)
         is_split[chosen] = True

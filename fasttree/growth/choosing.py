@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.growth.counting import Counter, Slots
-from fasttree.growth.proposals import Choices, Nodes, Proposals
+from fasttree.growth.proposals import Choices, Nodes, Proposals, Survey
 from fasttree.growth.settings import Scoring, SearchSettings
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 from fasttree.model.node_tests import NodeTests
 
-MOST_SURVEYED_ROWS = 1 << 20  # at once, which bounds the raw values held
+MOST_SURVEYED_ROWS = 1 << 21  # at once, which bounds the raw values held
 
 
 class Chooser:
@@ -22,24 +22,30 @@ class Chooser:
         self._scratch: dict[int, tuple[native.Chooser, native.Placer]] = {}
 
     def choose(self, counter: Counter, nodes: Nodes, slots: Slots, seeds: NDArray[np.uint64]) -> Choices:
-        def choose_range(start: int, stop: int) -> Choices:
-            proposer, placer = self._kernels()
-            tests, *rest = proposer.propose(
+        def propose(start: int, stop: int) -> Proposals:
+            tests, *rest = self._kernels()[0].propose(
                 counter.rows, nodes.spans, nodes.totals, slots, counter.histograms, seeds, start, stop
             )
-            proposals = Proposals(NodeTests(*tests), *rest)
-            merits = np.empty(len(proposals.nodes))
-            surveyed = nodes.sizes[proposals.nodes].cumsum()
-            first = 0
-            while first < len(merits) and not self._workers.stop.is_set:
-                last = int(surveyed.searchsorted(surveyed[first] + MOST_SURVEYED_ROWS))
-                survey = counter.survey(nodes, proposals, first, last)
-                merits[first:last] = placer.place(proposals, first, nodes.totals, *survey)
-                first = last
-            best = placer.pick(proposals.nodes[:first], nodes.totals, merits)
-            return Choices(proposals.tests, proposals.nodes, merits).take(best)
+            return Proposals(NodeTests(*tests), *rest)
 
-        return Choices.join(self._workers.share(choose_range, self._estimate_costs(nodes, slots)))
+        proposals = Proposals.join(self._workers.share(propose, self._estimate_costs(nodes, slots)))
+        merits = np.empty(len(proposals.nodes))
+        surveyed = nodes.sizes[proposals.nodes].cumsum()
+        first = 0
+        while first < len(merits):
+            last = int(surveyed.searchsorted(surveyed[first] + MOST_SURVEYED_ROWS))
+            self._place(nodes, proposals, first, counter.survey(nodes, proposals, first, last), merits[first:last])
+            first = last
+        best = self._kernels()[1].pick(proposals.nodes, nodes.totals, merits)
+        return Choices(proposals.tests, proposals.nodes, merits).take(best)
+
+    def _place(self, nodes: Nodes, proposals: Proposals, first: int, survey: Survey, out: NDArray[np.float64]) -> None:
+        def place(start: int, stop: int) -> None:
+            out[start:stop] = self._kernels()[1].place(
+                proposals, first + start, nodes.totals, survey.yes[start:stop], survey.starts[start:], survey.sightings
+            )
+
+        self._workers.share(place, 2000 + 80 * (survey.starts[1:] - survey.starts[:-1]))
 
     def _kernels(self) -> tuple[native.Chooser, native.Placer]:
         thread = threading.get_ident()
@@ -54,4 +60,4 @@ class Chooser:
         if self.search.max_test_size > 1:
             sample = np.minimum(nodes.sizes, (nodes.sizes // 8).clip(self.search.least_sample, self.search.most_sample))
             a_column += 3 * sample + 300 * n_classes
-        return a_column * self._binned.codes.shape[1] + nodes.sizes * (40 if self.search.is_exact else 8)
+        return a_column * self._binned.codes.shape[1] * (1 + 2 * self.search.is_exact)

@@ -1,21 +1,30 @@
 """Every pass over the training rows. Each gives counts that add up over any division of the rows."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.bins import Bins
 from fasttree.data.targets import Targets
-from fasttree.growth.proposals import Nodes, Proposals
+from fasttree.growth.proposals import Nodes, Proposals, Survey
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
-from fasttree.model.node_tests import NodeTests
+from fasttree.model.node_tests import NodeTests, offsets_of
 
 Slots = NDArray[np.int64]
 
 LEAST_HISTOGRAM_BYTES = 32 << 20
-PIECE_ROWS = 65_535
+PIECE_ROWS = 65_536
+
+
+def _cut_into_pieces(spans: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """Pieces of work for threads: the number of each one's span, and its start, stop and two fields to fill."""
+    starts, stops = spans.reshape(-1, 2).T
+    n_pieces = -((starts - stops) // PIECE_ROWS)
+    owners = np.arange(len(starts)).repeat(n_pieces)
+    pieces = np.empty((len(owners), 4), np.int64)
+    pieces[:, 0] = starts[owners] + PIECE_ROWS * (np.arange(len(owners)) - offsets_of(n_pieces)[owners])
+    pieces[:, 1] = np.minimum(stops[owners], pieces[:, 0] + PIECE_ROWS)
+    return owners, pieces
 
 
 class Counter:
@@ -59,21 +68,29 @@ class Counter:
     def _count_spans(self, nodes: Nodes, add_to: Slots, subtract_from: Slots) -> None:
         counted = np.flatnonzero((add_to >= 0) | (subtract_from >= 0))
         n_classes, n_bins = self.histograms.shape[1:]
-        slots = np.stack([add_to[counted], subtract_from[counted]], axis=1)[:, None]
-        places = np.where(slots < 0, -1, slots * n_classes + np.arange(n_classes)[:, None])
-        spans = np.concatenate([nodes.spans[counted], places], axis=2).reshape(-1, 4)
-        n_pieces = -((spans[:, 0] - spans[:, 1]) // PIECE_ROWS)
-        pieces = spans.repeat(n_pieces, axis=0)
-        pieces[:, 0] += PIECE_ROWS * (np.arange(len(pieces)) - (n_pieces.cumsum() - n_pieces).repeat(n_pieces))
-        pieces[:, 1] = np.minimum(pieces[:, 1], pieces[:, 0] + PIECE_ROWS)
+        spans, pieces = _cut_into_pieces(nodes.spans[counted])
+        slots = np.stack([add_to, subtract_from], axis=1)[counted[spans // n_classes]]
+        pieces[:, 2:] = np.where(slots < 0, -1, slots * n_classes + spans[:, None] % n_classes)
         histograms = self.histograms.reshape(-1, n_bins)
         self._workers.share(
             lambda start, stop: native.count_histograms(self.rows, pieces[start:stop], histograms),
             (pieces[:, 1] - pieces[:, 0]) * (self._n_columns / 2 + 4) + n_bins,
         )
 
-    def survey(self, nodes: Nodes, proposals: Proposals, start: int, stop: int) -> tuple[NDArray[Any], ...]:
-        return native.survey(self.rows, proposals, start, stop, nodes.spans)
+    def survey(self, nodes: Nodes, proposals: Proposals, start: int, stop: int) -> Survey:
+        n_classes = nodes.totals.shape[1]
+        known = proposals.yes[start:stop]
+        spans, pieces = _cut_into_pieces(nodes.spans[proposals.nodes[start:stop]] * (known[:, :1, None] < 0))
+        pieces[:, 2], pieces[:, 3] = start + spans // n_classes, spans % n_classes
+        results = np.empty((len(pieces), 2), np.int64)
+        sightings = self._workers.share(
+            lambda first, last: native.survey(self.rows, proposals, pieces[first:last], results[first:last]),
+            (pieces[:, 1] - pieces[:, 0]) * (1 + proposals.tests.sizes[pieces[:, 2]]),
+        )
+        sums = np.zeros((stop - start, n_classes, 2), np.int64)
+        np.add.at(sums.reshape(-1, 2), spans, results)
+        starts = offsets_of(sums[:, :, 1].sum(axis=1))
+        return Survey(sums[:, :, 0] + np.maximum(known, 0), starts, np.concatenate(sightings).view(native.SIGHTING))
 
     def split(self, nodes: Nodes, tests: NodeTests) -> Nodes:
         """Part each node's rows by its test. Returns the children: yes, then no, for each node in turn."""

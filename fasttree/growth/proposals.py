@@ -33,7 +33,29 @@ class Proposals:
     tests: NodeTests
     nodes: NDArray[np.int64]
     costs: NDArray[np.float64]  # in bits
+    yes: NDArray[np.int64]  # units that pass, by class; the first is -1 if only a survey can tell
     windows: NDArray[Any]  # of native.WINDOW, by condition
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            NodeTests.join([part.tests for part in parts]),
+            np.concatenate([part.nodes for part in parts]),
+            np.concatenate([part.costs for part in parts]),
+            np.concatenate([part.yes for part in parts]),
+            np.concatenate([part.windows for part in parts]),
+        )
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What some proposals do to all the rows of their nodes."""
+
+    yes: NDArray[np.int64]  # units that pass, by proposal and class
+    starts: NDArray[np.int64]  # of each proposal's sightings
+    sightings: NDArray[Any]  # of native.SIGHTING: the raw values in its windows
 
 
 @dataclass(frozen=True)
@@ -43,13 +65,6 @@ class Choices:
     tests: NodeTests
     nodes: NDArray[np.int64]
     merits: NDArray[np.float64]
-
-    @classmethod
-    def join(cls, parts: list[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        nodes, merits = np.concatenate([p.nodes for p in parts]), np.concatenate([p.merits for p in parts])
-        return cls(NodeTests.join([part.tests for part in parts]), nodes, merits)
 
     def take(self, chosen: NDArray[np.intp]) -> Self:
         if len(chosen) == len(self.nodes):

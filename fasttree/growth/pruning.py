@@ -12,4 +12,6 @@ def prune(tree: Tree, charge: float) -> Tree:
     weights = tree.class_weights
     prior = 1 / np.count_nonzero(weights[0])
     nats = gammaln(weights.sum(axis=1) + 1) - (gammaln(weights + prior) - gammaln(prior)).sum(axis=1)
-    return tree.cut_back(native.cheapest_subtree(tree.first_child, nats / np.log(2), charge * tree.tests.sizes))
+    return tree.cut_back(
+        native.cheapest_subtree(tree.first_child, nats / np.log(2), charge * tree.tests.sizes.astype(float))
+    )

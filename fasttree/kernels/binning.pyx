@@ -1,13 +1,11 @@
-# Turning raw values into the row-major matrix of codes.
+# Turning raw values into codes.
+
+from libc.math cimport isfinite
+
 
 cdef enum:
-    MOST_CELLS = 2048
+    MOST_CELLS = 1024
     COLUMN_GROUP = 64
-
-cdef enum:
-    DECIMAL, WHOLE, MICROSECONDS, CATEGORY
-
-VALUE_KINDS = ("decimal", "whole", "microseconds", "category")
 
 
 cdef struct Finder:
@@ -49,7 +47,7 @@ cdef void prepare_finder(Finder* finder, const double* edges, intp last, intp n_
         finder.reach *= 2
 
 
-cdef void find_codes(Finder* finder, const double* values, intp n, code_t* out, intp stride) noexcept nogil:
+cdef void find_codes(Finder* finder, const double* values, intp n, uint16_t* out) noexcept nogil:
     cdef int32_t found[BLOCK]
     cdef const double* edges = finder.edges
     cdef const uint16_t* guesses = &finder.guesses[0]
@@ -60,7 +58,7 @@ cdef void find_codes(Finder* finder, const double* values, intp n, code_t* out, 
     if step == 1:
         for i in range(n):
             code = guesses[found[i]]
-            out[i * stride] = <code_t>(code + (values[i] > edges[code]))
+            out[i] = <uint16_t>(code + (values[i] > edges[code]))
         return
     for i in range(n):
         found[i] = guesses[found[i]]
@@ -69,102 +67,109 @@ cdef void find_codes(Finder* finder, const double* values, intp n, code_t* out, 
             found[i] += <int32_t>(step * (values[i] > edges[min(found[i] + step - 1, last)]))
         step >>= 1
     for i in range(n):
-        out[i * stride] = <code_t>(found[i] + (values[i] > edges[found[i]]))
+        out[i] = <uint16_t>(found[i] + (values[i] > edges[found[i]]))
 
 
-@cython.final
-cdef class Binned:
-    """A table as codes, beside its raw values. `bins` is a fasttree.data.bins.Bins."""
-    cdef Columns raw
-    cdef readonly object codes
-    cdef uint8_t* data
-    cdef bint is_wide
-    cdef intp n_columns
-    cdef const int64_t[::1] offsets
-    cdef const double[::1] edges
-    cdef const double[::1] only_values
-    cdef const uint8_t[::1] kinds
-
-    def __init__(self, Columns raw, bins):
-        self.raw = raw
-        self.n_columns = raw.n_columns
-        self.offsets = bins.offsets
-        self.edges = bins.edges
-        self.only_values = bins.only_values
-        self.kinds = bins.kinds
-        self.is_wide = np.diff(bins.offsets).max() > 256
-        self.codes = np.empty((raw.n_rows, raw.n_columns), np.uint16 if self.is_wide else np.uint8)
-        self.data = <uint8_t*><uintptr_t>self.codes.ctypes.data
-
-    cdef inline bint is_category(self, intp column) noexcept nogil:
-        return self.kinds[column] == CATEGORY
-
-    cdef inline intp n_codes(self, intp column) noexcept nogil:
-        return self.offsets[column + 1] - self.offsets[column]
-
-    cdef inline double edge(self, intp column, intp code) noexcept nogil:
-        return self.edges[self.offsets[column] + code]
-
-    cdef inline double only_value(self, intp column, intp code) noexcept nogil:
-        return self.only_values[self.offsets[column] + code]
-
-    cdef inline bint is_mixed(self, intp column, intp code) noexcept nogil:
-        """Whether a bin may hold different values."""
-        return self.only_value(column, code) != self.only_value(column, code)
-
-    cdef inline void gather(self, intp column, const int32_t* rows, intp n, uint16_t* out) noexcept nogil:
-        cdef const uint8_t* narrow = self.data + column
-        cdef const uint16_t* wide = <const uint16_t*>self.data + column
-        cdef intp i, stride = self.n_columns
-        if self.is_wide:
-            for i in range(n):
-                out[i] = wide[rows[i] * stride]
-        else:
-            for i in range(n):
-                out[i] = narrow[rows[i] * stride]
-
-    cdef inline void prefetch_row(self, intp row, intp first_column, intp stop_column) noexcept nogil:
-        cdef const uint8_t* at = self.data + ((row * self.n_columns + first_column) << self.is_wide)
-        cdef const uint8_t* last = at + ((stop_column - first_column) << self.is_wide) - 1
-        while at < last:
-            prefetch(at)
-            at += 64
-        prefetch(last)
-
-    def fill(self, intp start, intp stop):
-        """Bin the rows from start to stop."""
-        cdef Buffer memory = Buffer()
-        cdef Finder* finders = <Finder*>memory.reserve(min(<intp>COLUMN_GROUP, self.n_columns) * sizeof(Finder))
-        cdef intp first = 0, n
-        with nogil:
-            while first < self.n_columns:
-                n = min(<intp>COLUMN_GROUP, self.n_columns - first)
-                if self.is_wide:
-                    fill_group(self, <uint16_t*>self.data, finders, first, n, start, stop)
-                else:
-                    fill_group(self, self.data, finders, first, n, start, stop)
-                first += n
+cdef inline bint holds_bytes(Binned table, intp column) noexcept nogil:
+    cdef const Layout* layout = table.raw.layout(column)
+    return (layout.type == UINT8 or layout.type == INT8) and layout.stored_rows == 0 and not table.is_category(column)
 
 
-cdef void fill_group(
-    Binned table, code_t* codes, Finder* finders, intp first, intp n_columns, intp start, intp stop
-) noexcept nogil:
+cdef void prepare_column(Binned table, intp column, intp n_cells, Finder* finder) noexcept nogil:
+    """For a column of bytes, the guesses become the exact code of each byte."""
     cdef double values[BLOCK]
+    cdef uint16_t codes[BLOCK]
+    cdef intp i
+    if table.is_category(column):
+        return
+    prepare_finder(finder, &table.edges[table.offsets[column]], table.n_codes(column) - 1, n_cells)
+    if holds_bytes(table, column):
+        for i in range(256):
+            values[i] = i - 256 * (i > 127 and table.raw.layout(column).type == INT8)
+        find_codes(finder, values, 256, codes)
+        memcpy(finder.guesses, codes, sizeof(codes))
+
+
+cdef void bin_block(Binned table, intp column, Finder* finder, intp start, intp n, uint16_t* codes) noexcept nogil:
+    cdef double values[BLOCK]
+    cdef intp i, step = table.raw.layout(column).stride
+    cdef const uint8_t* raw_bytes = <const uint8_t*><uintptr_t>table.raw.layout(column).address + start * step
+    if holds_bytes(table, column):
+        for i in range(n):
+            codes[i] = finder.guesses[raw_bytes[i * step]]
+        return
+    table.raw.read(column, NULL, start, n, values)
+    if table.is_category(column):
+        for i in range(n):
+            codes[i] = <uint16_t>values[i]
+    else:
+        find_codes(finder, values, n, codes)
+
+
+cdef void bin_group(
+    Binned table, code_t* matrix, Finder* finders, intp first, intp last, intp start, intp stop
+) noexcept nogil:
+    cdef uint16_t codes[BLOCK]
     cdef intp i, n, column, stride = table.n_columns
-    cdef intp n_cells = min(max((stop - start) // 2, 8), <intp>MOST_CELLS)
     cdef code_t* out
-    for column in range(first, first + n_columns):
-        if not table.is_category(column):
-            prepare_finder(
-                &finders[column - first], &table.edges[table.offsets[column]], table.n_codes(column) - 1, n_cells)
+    for column in range(first, last):
+        prepare_column(table, column, min(max((stop - start) // 2, 8), <intp>MOST_CELLS), &finders[column - first])
     while start < stop:
         n = min(<intp>BLOCK, stop - start)
-        for column in range(first, first + n_columns):
-            out = codes + start * stride + column
-            table.raw.read(column, NULL, start, n, values)
-            if table.is_category(column):
+        for column in range(first, last):
+            bin_block(table, column, &finders[column - first], start, n, codes)
+            out = matrix + start * stride + column
+            for i in range(n):
+                out[i * stride] = <code_t>codes[i]
+            if table.by_column != NULL:
+                out = <code_t*>table.by_column + column * table.raw.n_rows + start
                 for i in range(n):
-                    out[i * stride] = <code_t>values[i]
-            else:
-                find_codes(&finders[column - first], values, n, out, stride)
+                    out[i] = <code_t>codes[i]
         start += n
+
+
+cdef bint find_shifts(Binned table, uint8_t* caps, uint8_t* shifts) noexcept nogil:
+    """Whether each row is adjacent bytes whose codes are min(byte, cap) + shift, as in a table of flags."""
+    cdef Finder finder
+    cdef intp column, byte
+    if table.is_wide or table.by_column != NULL:
+        return False
+    for column in range(table.n_columns):
+        if not holds_bytes(table, column) or table.raw.layout(column).address != table.raw.layout(0).address + column:
+            return False
+        prepare_column(table, column, 8, &finder)
+        shifts[column] = <uint8_t>finder.guesses[0]
+        caps[column] = <uint8_t>(finder.guesses[255] - finder.guesses[0])
+        for byte in range(256):
+            if finder.guesses[byte] != min(byte, <intp>caps[column]) + shifts[column]:
+                return False
+        if table.raw.layout(column).stride != table.raw.layout(0).stride:
+            return False
+    return True
+
+
+def bin_rows(Binned table, intp start, intp stop):
+    """Fill in the codes of the rows from start to stop."""
+    cdef intp first = 0, last, row, column, n_columns = table.n_columns
+    cdef Buffer memory = Buffer()
+    cdef intp n_finders = min(<intp>COLUMN_GROUP, n_columns)
+    cdef Finder* finders = <Finder*>memory.reserve(n_finders * sizeof(Finder) + 2 * n_columns)
+    cdef uint8_t* caps = <uint8_t*>(finders + n_finders)
+    cdef uint8_t* shifts = caps + n_columns
+    cdef const uint8_t* raw_bytes
+    cdef uint8_t* out
+    with nogil:
+        if find_shifts(table, caps, shifts):
+            for row in range(start, stop):
+                raw_bytes = <const uint8_t*><uintptr_t>table.raw.layout(0).address + row * table.raw.layout(0).stride
+                out = table.data + row * n_columns
+                for column in range(n_columns):
+                    out[column] = min(raw_bytes[column], caps[column]) + shifts[column]
+            first = n_columns
+        while first < n_columns:
+            last = min(first + COLUMN_GROUP, n_columns)
+            if table.is_wide:
+                bin_group(table, <uint16_t*>table.data, finders, first, last, start, stop)
+            else:
+                bin_group(table, table.data, finders, first, last, start, stop)
+            first = last

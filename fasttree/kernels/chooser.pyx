@@ -1,8 +1,12 @@
 # Proposing tests for a batch of nodes: the best single cut, rivals to it inside bins, and an m-of-n test.
 
+from libc.math cimport ceil
+
+
 cdef enum:
     DRAWS_A_WEIGHTED_ROW = 16  # relative weights become numbers of copies, to this resolution
     MOST_MATRIX_BITS = 1 << 30
+    CLEAR_BITS = 20
 
 
 @cython.final
@@ -54,7 +58,7 @@ cdef class Chooser:
                     self.spans[2 * k] = spans[node, self.scorer.labels[k], 0]
                     self.spans[2 * k + 1] = spans[node, self.scorer.labels[k], 1]
                 self.histograms = &histograms[slots[node], 0, 0] if slots[node] >= 0 else NULL
-                self.propose_for(rows, node, scramble(seeds[node]))
+                self.propose_for(rows, node, &totals[node, 0], scramble(seeds[node]))
         return self.writer.to_arrays()
 
     cdef int load(self, Rows rows, intp column) except -1 nogil:
@@ -62,7 +66,7 @@ cdef class Chooser:
             return self.scanner.load_histogram(column, self.histograms, self.n_bins)
         return self.scanner.load_rows(column, &rows.order[0], rows.weights_from(0), &self.spans[0])
 
-    cdef int propose_for(self, Rows rows, intp node, uint64_t seed) except -1 nogil:
+    cdef int propose_for(self, Rows rows, intp node, const int64_t* totals, uint64_t seed) except -1 nogil:
         cdef double charge = self.search.charge, merit = -INFINITY
         cdef intp column, best_column = -1, grid_size = self.grid_size
         cdef bint may_search = self.search.max_size > 1 and self.scorer.ceiling(2 * charge) > -charge
@@ -70,6 +74,7 @@ cdef class Chooser:
         if may_search:
             grid_size = min(grid_size, max(
                 MOST_MATRIX_BITS // (self.plan_sample() * min(self.table.n_columns, self.most_columns)), 2))
+        self.scorer.tabulate(self.n_bins)
         self.scanner.pool.used = self.search.n_cuts = 0
         for column in range(self.table.n_columns):
             if self.stop.is_set:
@@ -83,15 +88,38 @@ cdef class Chooser:
                 merit, best_column = cut.merit, column
             if may_search and cut.merit > -INFINITY:
                 self.offer_cuts(cut, grid_size)
-        if best_column >= 0:
-            self.writer.write_single(node, self.best_cuts[best_column], charge)
-        self.propose_rivals(rows, node, merit)
-        if may_search and best_column >= 0 and self.scorer.ceiling(2 * charge) > merit:
+        if best_column < 0:
+            return self.propose_rivals(rows, node, merit)
+        may_search = may_search and self.scorer.ceiling(2 * charge) > merit
+        if may_search:
             self.draw_sample(rows, seed)
             self.search_best_columns()
-            if self.search.best.n > 1:
+            self.scorer.open_node(totals)
+            if self.is_clear_win():
+                # With no other proposal to beat, the sample's counts will do.
+                self.search.estimate_passing(&self.n_drawn[0])
                 self.writer.write_best(node, self.search)
+                self.writer.skip_survey(&self.search.base[0])
+                return 0
+        self.writer.write_single(node, self.best_cuts[best_column], charge)
+        self.load(rows, best_column)
+        self.writer.skip_survey(self.scanner.count_cut(&self.best_cuts[best_column]))
+        self.propose_rivals(rows, node, merit)
+        if may_search and self.search.best.n > 1:
+            self.writer.write_best(node, self.search)
         return 0
+
+    cdef bint is_clear_win(self) noexcept nogil:
+        """Whether the search's test is sure to be valid on all the rows, and far better than any single cut."""
+        cdef Draft* best = &self.search.best
+        cdef intp i, j
+        if self.is_exact or self.scorer.least_rows > 1 or self.scorer.criterion == GAIN_RATIO or best.n < 2:
+            return False
+        for i in range(best.n):
+            for j in range(i):
+                if self.search.cut(best.literals[i] >> 1).column == self.search.cut(best.literals[j] >> 1).column:
+                    return False
+        return best.merit > 1.1 * self.search.seed_merit + CLEAR_BITS
 
     cdef int find_best_cut(self, Cut* cut) except -1 nogil:
         if self.scanner.n < 2:
@@ -108,12 +136,13 @@ cdef class Chooser:
 
     cdef int propose_rivals(self, Rows rows, intp node, double merit) except -1 nogil:
         """Propose the windows that might hide a better threshold: all, or those where bins show nothing."""
-        cdef intp column, with_missing
+        cdef intp column, with_missing, n_known
         cdef Cut rival
         for column in range(self.table.n_columns):
             if self.table.is_category(column) or self.stop.is_set:
                 continue
-            if self.is_exact or merit == -INFINITY or self.search.n_occupied[column] - self.writer.has_missing[column] == 1:
+            n_known = self.search.n_occupied[column] - self.writer.has_missing[column]
+            if self.is_exact or merit == -INFINITY or n_known == 1:
                 self.load(rows, column)
                 for with_missing in range(1 + self.scanner.has_missing):
                     rival = self.scanner.rival_window(with_missing, merit, self.search.charge)

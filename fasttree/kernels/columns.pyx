@@ -1,5 +1,7 @@
 # Reading the caller's own memory, of any real type and stride, as float64.
 
+from libc.stdint cimport int8_t, int16_t, int32_t, uint32_t, uintptr_t
+
 ctypedef fused value_t:
     float
     double
@@ -73,6 +75,12 @@ cdef class Columns:
         self.owners = owners
         self.n_rows = n_rows
         self.n_columns = layouts.shape[0]
+
+    @property
+    def n_bytes(self):
+        layouts = np.asarray(self.layouts)
+        sizes = np.array([dtype.itemsize for dtype in VALUE_TYPES])[layouts[:, 2]]
+        return int((sizes * np.where(layouts[:, 3], layouts[:, 4], self.n_rows)).sum())
 
     cdef inline const Layout* layout(self, intp column) noexcept nogil:
         return <const Layout*>&self.layouts[column, 0]

@@ -1,12 +1,8 @@
 # Types, scratch memory, hashing and sorting.
 
 cimport cython
-from libc.math cimport INFINITY, NAN, ceil, floor, isfinite, nextafter
-from libc.stdint cimport (
-    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t,
-)
-from libc.stdio cimport snprintf
-from libc.stdlib cimport free, realloc, strtod
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
 import numpy as np

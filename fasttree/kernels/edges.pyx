@@ -1,6 +1,9 @@
 # Choosing a column's bins from a sorted sample. A bin holds the values above the edge before it,
 # up to its own. A bin that can hold only one value records it, and is never read again raw.
 
+from libc.math cimport INFINITY, NAN, nextafter
+
+
 cdef struct EdgeList:
     double* edges
     double* values

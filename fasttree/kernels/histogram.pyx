@@ -1,58 +1,154 @@
 # Counting each code of each column over spans of rows.
 
+from libc.string cimport memchr
+
+
 cdef enum:
-    BINS_A_PASS = 14336  # their 16-bit counters about fill a first-level cache
     ROWS_AHEAD = 16
-    MOST_COUNTED = 65535  # rows between flushes of the 16-bit counters
+    GROUP = 64  # columns counted in one pass over the rows
+    # Constant offsets make a count 1.6 times quicker, and the padding spreads columns over the cache's sets.
+    PITCH = 272
+    FEW = 4  # usual codes of a column that is counted by comparing
+    LEAST_RUN = 8
 
 ctypedef fused counter_t:
-    uint16_t
+    uint32_t
     int64_t
 
 
-cdef void count_codes(
-    Binned table, const code_t* codes, const int32_t* rows, const int64_t* weights, intp n,
-    intp first, intp stop, counter_t* counters,
+cdef void count_group(
+    Binned table, const int32_t* rows, const int64_t* weights, intp n, intp first, intp stop,
+    counter_t* counters, int64_t* histogram,
 ) noexcept nogil:
-    """Count columns first to stop. `counters` is indexed like the table's edges."""
-    cdef const int64_t* offsets = &table.offsets[0]
-    cdef const code_t* row
-    cdef intp i, column, stride = table.n_columns
+    """Count up to GROUP columns of byte codes. `counters` is all zero before and after."""
+    cdef const uint8_t* row
+    cdef counter_t* counter
+    cdef intp _, i, j, column, code, n_columns = stop - first, stride = table.n_columns
     cdef counter_t weight = 1
+    cdef uint64_t eight
     for i in range(n):
         if i + ROWS_AHEAD < n:
             table.prefetch_row(rows[i + ROWS_AHEAD], first, stop)
-        row = codes + rows[i] * stride
+        row = table.data + rows[i] * stride + first
         if counter_t is int64_t:
             weight = weights[i]
-        for column in range(first, stop):
-            counters[offsets[column] + row[column]] += weight
+        counter = counters
+        for _ in range(n_columns >> 3):
+            memcpy(&eight, row, 8)
+            for j in range(8):
+                counter[j * PITCH + ((eight >> (8 * j)) & 255)] += weight
+            row += 8
+            counter += 8 * PITCH
+        for j in range(n_columns & 7):
+            counter[j * PITCH + row[j]] += weight
+    for column in range(first, stop):
+        counter = counters + (column - first) * PITCH
+        for code in range(table.n_codes(column)):
+            histogram[table.offsets[column] + code] = counter[code]
+            counter[code] = 0
+
+
+cdef void count_strip(
+    Binned table, const uint8_t* usual, const int32_t* rows, intp n, intp n_ahead, intp first, intp stop,
+    int64_t* histogram,
+) noexcept nogil:
+    """Count up to 255 rows of up to STRIP columns, by comparing all columns at once with their usual codes."""
+    cdef uint8_t wanted[FEW][STRIP]
+    cdef uint8_t found[FEW][STRIP]
+    cdef const uint8_t* row
+    cdef int64_t* counts
+    cdef intp i, j, k, total, stride = table.n_columns
+    for k in range(FEW):
+        for j in range(STRIP):
+            wanted[k][j] = usual[FEW * min(first + j, stop - 1) + k]
+            found[k][j] = 0
+    for i in range(n):
+        if i < n_ahead:
+            prefetch(table.data + rows[n + i] * stride + stop - 1)
+        row = table.data + rows[i] * stride + first
+        for k in range(FEW):
+            for j in range(STRIP):
+                found[k][j] += row[j] == wanted[k][j]
+    for j in range(stop - first):
+        counts = histogram + table.offsets[first + j]
+        total = 0
+        for k in range(FEW):
+            if found[k][j]:
+                counts[wanted[k][j]] += found[k][j]
+                total += found[k][j]
+        for i in range(n if total < n else 0):
+            row = table.data + rows[i] * stride + first + j
+            counts[row[0]] += memchr(usual + FEW * (first + j), row[0], FEW) == NULL
+
+
+cdef void count_run(
+    Binned table, const uint8_t* usual, const int32_t* rows, intp n, intp first, intp stop, int64_t* histogram
+) noexcept nogil:
+    cdef intp start = 0, size, strip
+    while start < n:
+        size = min(128, n - start)
+        strip = first
+        while strip < stop:
+            count_strip(
+                table, usual, rows + start, size, n - start - size, strip, min(strip + STRIP, stop), histogram)
+            strip += STRIP
+        start += size
+
+
+cdef void count_wide(
+    Binned table, const int32_t* rows, const int64_t* weights, intp n, int64_t* histogram
+) noexcept nogil:
+    cdef const int64_t* offsets = &table.offsets[0]
+    cdef const uint16_t* row
+    cdef intp i, column, n_columns = table.n_columns
+    cdef int64_t weight
+    for i in range(n):
+        if i + ROWS_AHEAD < n:
+            table.prefetch_row(rows[i + ROWS_AHEAD], 0, n_columns)
+        row = <const uint16_t*>table.data + rows[i] * n_columns
+        weight = 1 if weights == NULL else weights[i]
+        for column in range(n_columns):
+            histogram[offsets[column] + row[column]] += weight
+
+
+cdef void find_usual_codes(Binned table, uint8_t* usual, intp* run_ends) noexcept nogil:
+    """List the codes of columns that have few values, and where each run of such columns ends."""
+    cdef intp column, code, n
+    memset(usual, 255, FEW * table.n_columns)
+    for column in range(table.n_columns - 1, -1, -1):
+        n = 0
+        for code in range(table.n_codes(column) if table.n_codes(column) <= 2 * FEW + 2 else 0):
+            if code and not table.is_mixed(column, code):
+                usual[FEW * column + min(n, FEW - 1)] = <uint8_t>code
+                n += 1
+        if 0 < n < FEW:
+            usual[FEW * column + n] = 0
+        run_ends[column] = column
+        if 0 < n <= FEW:
+            run_ends[column] = run_ends[column + 1] if column + 1 < table.n_columns else column + 1
 
 
 cdef void count_piece(
-    Rows rows, intp start, intp n, counter_t* counters, int64_t* add_to, int64_t* subtract_from
+    Rows rows, intp start, intp n, const uint8_t* usual, const intp* run_ends, void* counters, int64_t* histogram
 ) noexcept nogil:
-    cdef const int64_t* offsets = &rows.table.offsets[0]
-    cdef intp first = 0, stop, i, n_bins = offsets[rows.table.n_columns]
-    memset(counters, 0, n_bins * sizeof(counter_t))
-    while first < rows.table.n_columns:
-        stop = first + 1
-        while stop < rows.table.n_columns and offsets[stop + 1] - offsets[first] <= BINS_A_PASS:
-            stop += 1
-        if rows.table.is_wide:
-            count_codes(rows.table, <const uint16_t*>rows.table.data, &rows.order[start],
-                        rows.weights_from(start), n, first, stop, counters)
+    cdef const int32_t* order = &rows.order[start]
+    cdef intp first = 0, stop, n_columns = rows.table.n_columns
+    if rows.table.is_wide:
+        count_wide(rows.table, order, rows.weights_from(start), n, histogram)
+        return
+    while first < n_columns:
+        if run_ends[first] - first >= LEAST_RUN and not rows.is_weighted:
+            stop = min(run_ends[first], first + 8 * STRIP)
+            count_run(rows.table, usual, order, n, first, stop, histogram)
         else:
-            count_codes(rows.table, <const uint8_t*>rows.table.data, &rows.order[start],
-                        rows.weights_from(start), n, first, stop, counters)
+            stop = first + 1
+            while stop < min(first + GROUP, n_columns) and (rows.is_weighted or run_ends[stop] - stop < LEAST_RUN):
+                stop += 1
+            if rows.is_weighted:
+                count_group(rows.table, order, rows.weights_from(start), n, first, stop, <int64_t*>counters, histogram)
+            else:
+                count_group(rows.table, order, NULL, n, first, stop, <uint32_t*>counters, histogram)
         first = stop
-    with rows.histogram_lock:
-        if add_to != NULL:
-            for i in range(n_bins):
-                add_to[i] += counters[i]
-        if subtract_from != NULL:
-            for i in range(n_bins):
-                subtract_from[i] -= counters[i]
 
 
 def count_histograms(Rows rows, const int64_t[:, ::1] pieces, int64_t[:, ::1] histograms):
@@ -60,20 +156,25 @@ def count_histograms(Rows rows, const int64_t[:, ::1] pieces, int64_t[:, ::1] hi
 
     Threads may share `histograms`. Counts are integers, so the order of adding does not matter.
     """
+    cdef intp piece, i, n_bins = histograms.shape[1], n_columns = rows.table.n_columns
+    cdef intp n_counters = min(<intp>GROUP, n_columns) * PITCH
     cdef Buffer memory = Buffer()
-    cdef void* counters = memory.reserve(histograms.shape[1] * sizeof(int64_t))
-    cdef intp piece, start, n
-    cdef int64_t* add_to
-    cdef int64_t* subtract_from
+    cdef int64_t* counts = <int64_t*>memory.zeros(8 * (n_bins + n_counters + n_columns) + FEW * n_columns)
+    cdef intp* run_ends = <intp*>(counts + n_bins + n_counters)
+    cdef uint8_t* usual = <uint8_t*>(run_ends + n_columns)
+    cdef int64_t* target
     with nogil:
+        find_usual_codes(rows.table, usual, run_ends)
         for piece in range(pieces.shape[0]):
-            start = pieces[piece, 0]
-            add_to = &histograms[pieces[piece, 2], 0] if pieces[piece, 2] >= 0 else NULL
-            subtract_from = &histograms[pieces[piece, 3], 0] if pieces[piece, 3] >= 0 else NULL
-            while start < pieces[piece, 1]:
-                n = min(pieces[piece, 1] - start, <intp>MOST_COUNTED)
-                if rows.is_weighted:
-                    count_piece(rows, start, n, <int64_t*>counters, add_to, subtract_from)
-                else:
-                    count_piece(rows, start, n, <uint16_t*>counters, add_to, subtract_from)
-                start += n
+            memset(counts, 0, 8 * n_bins)
+            count_piece(
+                rows, pieces[piece, 0], pieces[piece, 1] - pieces[piece, 0], usual, run_ends, counts + n_bins, counts)
+            with rows.histogram_lock:
+                if pieces[piece, 2] >= 0:
+                    target = &histograms[pieces[piece, 2], 0]
+                    for i in range(n_bins):
+                        target[i] += counts[i]
+                if pieces[piece, 3] >= 0:
+                    target = &histograms[pieces[piece, 3], 0]
+                    for i in range(n_bins):
+                        target[i] -= counts[i]

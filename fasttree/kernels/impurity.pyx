@@ -32,6 +32,14 @@ cdef inline double xlog2x(double x) noexcept nogil:
     return x * log2_of(x)
 
 
+cdef void tabulate_terms(int32_t total, double scale, double* terms) noexcept nogil:
+    cdef int32_t count
+    for count in range(total + 1):
+        terms[count] = xlog2x(count * scale)
+    for count in range(total // 2 + 1):
+        terms[count] = terms[total - count] = terms[count] + terms[total - count]
+
+
 @cython.final
 cdef class Scorer:
     """Scores splits of one node. Counts are whole units; it numbers only the classes that the node has."""
@@ -48,12 +56,16 @@ cdef class Scorer:
     cdef double impurity  # in bits, and so the largest gain
     cdef double bits_per_gini
     cdef double tolerance
+    cdef Buffer table_memory
+    cdef double* table  # NULL, or the entropy terms of every count: of each class in turn, then of both sides
+    cdef bint has_side_table
 
     def __init__(self, scoring):
         self.criterion = CRITERIA.index(scoring.criterion)
         self.least_rows = max(scoring.least_rows * (1 - 1e-9), TINY)
         self.class_scales = scoring.class_scales
         self.rows_per_unit = scoring.rows_per_unit
+        self.table_memory = Buffer()
         self.labels = np.empty(len(scoring.class_scales), np.intp)
         self.totals, self.scales, self.sizes = np.empty((3, len(scoring.class_scales)))
 
@@ -94,6 +106,8 @@ cdef class Scorer:
         cdef double squares = 0, weight
         cdef intp k
         self.weight = 0
+        self.table = NULL
+        self.has_side_table = False
         for k in range(self.n_classes):
             weight = self.totals[k] * self.scales[k]
             self.weight += weight
@@ -106,6 +120,26 @@ cdef class Scorer:
         else:
             self.impurity = self.entropy()
 
+    cdef int tabulate(self, double n_splits) except -1 nogil:
+        """Work out the logarithms once, if the node has fewer units than there are splits to score."""
+        cdef double n_units = 0
+        cdef double* terms
+        cdef bint is_even = True
+        cdef intp k
+        for k in range(self.n_classes):
+            n_units += self.totals[k]
+            is_even &= self.scales[k] == self.scales[0]
+        if self.criterion == GINI or n_units > min(n_splits, 1e6):
+            return 0
+        self.table = terms = <double*>self.table_memory.reserve((2 * <intp>n_units + self.n_classes + 1) * 8)
+        for k in range(self.n_classes):
+            tabulate_terms(<int32_t>self.totals[k], self.scales[k], terms)
+            terms += <intp>self.totals[k] + 1
+        if is_even:
+            tabulate_terms(<int32_t>n_units, self.scales[0], terms)
+        self.has_side_table = is_even
+        return 0
+
     cdef inline double ceiling(self, double cost) noexcept nogil:
         """No test of this cost has more merit."""
         return INFINITY if self.criterion == GAIN_RATIO and self.impurity > cost else self.impurity - cost
@@ -115,29 +149,37 @@ cdef class Scorer:
     ) noexcept nogil:
         """Score up to BLOCK splits; `yes` has BLOCK counts for each class. Too small a side scores -inf."""
         cdef double yes_weight[BLOCK]
-        cdef double no_weight[BLOCK]
         cdef double yes_rows[BLOCK]
-        cdef double no_rows[BLOCK]
         cdef double yes_terms[BLOCK]
         cdef double no_terms[BLOCK]
-        cdef double total, scale, size, a, b, split, least = -1 if any_size else self.least_rows
+        cdef double no_weight[BLOCK]
+        cdef double total, scale, size, a, b, split, n_rows = 0, least = -1 if any_size else self.least_rows
         cdef double impurity = self.impurity, weight = self.weight, bits_per_gini = self.bits_per_gini
+        cdef const double* table = self.table
         cdef intp i, k
         for i in range(n):
-            yes_weight[i] = no_weight[i] = yes_rows[i] = no_rows[i] = yes_terms[i] = no_terms[i] = 0
+            yes_weight[i] = no_weight[i] = yes_rows[i] = yes_terms[i] = no_terms[i] = 0
         for k in range(self.n_classes):
             total, scale, size = self.totals[k], self.scales[k], self.sizes[k]
-            for i in range(n):
-                a, b = yes[i], total - yes[i]
-                yes_rows[i] += a * size
-                no_rows[i] += b * size
-                yes_weight[i] += a * scale
-                no_weight[i] += b * scale
+            n_rows += total * size
+            if self.has_side_table:
+                for i in range(n):
+                    yes_rows[i] += yes[i] * size
+                    yes_weight[i] += yes[i]  # in units
+            else:
+                for i in range(n):
+                    yes_rows[i] += yes[i] * size
+                    yes_weight[i] += yes[i] * scale
+                    no_weight[i] += (total - yes[i]) * scale
             if self.criterion == GINI:
                 for i in range(n):
                     a, b = yes[i] * scale, (total - yes[i]) * scale
                     yes_terms[i] += a * a
                     no_terms[i] += b * b
+            elif table != NULL:
+                for i in range(n):
+                    yes_terms[i] += table[<intp>yes[i]]
+                table += <intp>total + 1
             else:
                 for i in range(n):
                     yes_terms[i] += xlog2x(yes[i] * scale) + xlog2x((total - yes[i]) * scale)
@@ -147,8 +189,13 @@ cdef class Scorer:
                 a = yes_terms[i] / max(yes_weight[i], TINY) + no_terms[i] / max(no_weight[i], TINY)
                 merits[i] = impurity - (weight - a) * bits_per_gini - costs[i]
         else:
+            if self.has_side_table:
+                for i in range(n):
+                    no_terms[i] = table[<intp>yes_weight[i]]
+            else:
+                for i in range(n):
+                    no_terms[i] = xlog2x(yes_weight[i]) + xlog2x(no_weight[i])
             for i in range(n):
-                no_terms[i] = xlog2x(yes_weight[i]) + xlog2x(no_weight[i])
                 merits[i] = impurity - (no_terms[i] - yes_terms[i]) - costs[i]
         if self.criterion == GAIN_RATIO:
             # A loss is left undivided, or it would be smallest for the most even split.
@@ -157,7 +204,7 @@ cdef class Scorer:
                 split = max(total - no_terms[i], TINY)
                 merits[i] = merits[i] * weight / split if merits[i] > 0 else merits[i]
         for i in range(n):
-            merits[i] = merits[i] if min(yes_rows[i], no_rows[i]) >= least else -INFINITY
+            merits[i] = merits[i] if min(yes_rows[i], n_rows - yes_rows[i]) >= least else -INFINITY
 
 
 @cython.final
@@ -211,6 +258,27 @@ cdef class Sweep:
         self.n_queued += 1
         if self.n_queued == BLOCK:
             self.finish()
+
+    cdef void offer_sums(self, const double* counts, intp n, int64_t first_tag, double cost) noexcept nogil:
+        """Add n rows of class counts in turn, and offer the side after each."""
+        cdef intp i, k, size, n_classes = self.scorer.n_classes
+        cdef double* out
+        cdef double total
+        while n > 0:
+            size = min(n, BLOCK - self.n_queued)
+            for k in range(n_classes):
+                out, total = &self.queued[k, self.n_queued], self.side[k]
+                for i in range(size):
+                    total += counts[i * n_classes + k]
+                    out[i] = total
+                self.side[k] = total
+            for i in range(size):
+                self.costs[self.n_queued + i] = cost
+                self.tags[self.n_queued + i] = first_tag + i
+            self.n_queued += size
+            counts, first_tag, n = counts + size * n_classes, first_tag + size, n - size
+            if self.n_queued == BLOCK:
+                self.finish()
 
     cdef void finish(self) noexcept nogil:
         cdef double merits[BLOCK]

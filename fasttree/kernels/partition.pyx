@@ -4,7 +4,7 @@ cdef intp find_in_range(const uint16_t* codes, intp n, intp first, intp last, in
     """List the positions in a block whose codes are from first to last."""
     cdef intp start, found = 0
     cdef uint64_t word
-    for start in range(0, n if first <= last else 0, 64):
+    for start in range(0, n, 64):
         word = pack_range(codes + start, <uint16_t>first, <uint16_t>last)
         if n - start < 64:
             word &= (1ULL << (n - start)) - 1
@@ -20,6 +20,8 @@ cdef void read_positions(
 ) noexcept nogil:
     cdef int32_t chosen[BLOCK]
     cdef intp i
+    if n < 1:
+        return
     for i in range(n):
         chosen[i] = rows[positions[i]]
     table.raw.read(column, chosen, 0, n, values)
@@ -47,7 +49,7 @@ cdef void count_condition(
     cdef double values[BLOCK]
     cdef uint16_t last
     cdef intp i, found, column = condition.column
-    table.gather(column, rows, n, codes)
+    table.gather_alone(column, rows, n, codes)
     if levels != NULL:
         for i in range(n):
             counts[i] += has_bit(levels, codes[i]) ^ negated if codes[i] else with_missing

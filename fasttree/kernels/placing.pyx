@@ -1,5 +1,10 @@
 # Settling proposed tests on a survey: each threshold moves to its best gap between raw values.
 
+from libc.math cimport floor
+from libc.stdio cimport snprintf
+from libc.stdlib cimport strtod
+
+
 cdef double[6] TIME_UNITS = [86400e6, 3600e6, 60e6, 1e6, 1e3, 1]
 
 
@@ -44,7 +49,7 @@ cdef class Placer:
     cdef double[::1] yes
     cdef const Sighting* sightings
     cdef intp n_sightings
-    cdef uint8_t* counts  # by sighted row
+    cdef uint8_t* counts  # by position in the row order; only those of sighted rows are set
 
     def __init__(self, Binned table, scoring):
         self.table = table
@@ -76,12 +81,13 @@ cdef class Placer:
                 self.open_test(&totals[nodes[test], 0], &yes_weights[i, 0])
                 self.n_sightings = starts[i + 1] - starts[i]
                 self.sightings = &sightings[starts[i]] if self.n_sightings else NULL
-                self.counts = <uint8_t*>self.count_memory.reserve(self.n_sightings)
+                self.counts = <uint8_t*>self.count_memory.reserve(self.table.raw.n_rows)
                 for index in range(self.n_sightings):
                     self.counts[self.sightings[index].row] = <uint8_t>self.sightings[index].count
                 for index in range(n):
                     if windows[start + index].low:
-                        self.place_threshold(&conditions[start + index], windows[start + index], index, m[test], costs[test])
+                        self.place_threshold(
+                            &conditions[start + index], windows[start + index], index, m[test], costs[test])
                 merits[i] = self.sweep.merit_of(&self.yes[0], costs[test])
                 for index in range(start + 1, start + n):
                     if conditions[index].column == conditions[index - 1].column and (
@@ -92,7 +98,7 @@ cdef class Placer:
                     m[test] = <int32_t>(n + 1 - m[test])
                     for index in range(start, start + n):
                         conditions[index].negated ^= 1
-                        conditions[index].with_missing = windows[index].saw_missing and not conditions[index].with_missing
+                        conditions[index].with_missing ^= <int16_t>windows[index].saw_missing
                 for index in range(start, start + n):
                     if not windows[index].saw_missing and self.needs_short_form(tests, index):
                         conditions[index].with_missing = True
@@ -120,7 +126,9 @@ cdef class Placer:
             self.class_of_label[self.scorer.labels[k]] = k
             self.yes[k] = yes_weights[self.scorer.labels[k]]
 
-    cdef int place_threshold(self, Condition* condition, Window window, intp index, intp m, double cost) except -1 nogil:
+    cdef int place_threshold(
+        self, Condition* condition, Window window, intp index, intp m, double cost
+    ) except -1 nogil:
         cdef double current = self.sweep.merit_of(&self.yes[0], cost), edge = condition.threshold
         cdef double bottom = self.table.only_value(condition.column, window.low), low = bottom
         cdef double top = self.table.only_value(condition.column, window.high), high = top, previous

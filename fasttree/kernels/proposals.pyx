@@ -9,16 +9,16 @@ cdef struct Term:
 cdef class ProposalWriter:
     cdef Scanner scanner
     cdef uint8_t[::1] has_missing  # by column, at the node
-    cdef Buffer nodes, costs, m, starts, conditions, windows, word_starts, words
+    cdef Buffer nodes, costs, yes, m, starts, conditions, windows, word_starts, words
 
     def __init__(self, Scanner scanner):
         self.scanner = scanner
         self.has_missing = np.empty(scanner.table.n_columns, np.uint8)
-        self.nodes, self.costs, self.m, self.starts = Buffer(), Buffer(), Buffer(), Buffer()
+        self.nodes, self.costs, self.yes, self.m, self.starts = Buffer(), Buffer(), Buffer(), Buffer(), Buffer()
         self.conditions, self.windows, self.word_starts, self.words = Buffer(), Buffer(), Buffer(), Buffer()
 
     cdef clear(self):
-        self.nodes.used = self.costs.used = self.m.used = self.starts.used = 0
+        self.nodes.used = self.costs.used = self.yes.used = self.m.used = self.starts.used = 0
         self.conditions.used = self.windows.used = self.word_starts.used = self.words.used = 0
         self.starts.append(8)
         self.word_starts.append(8)
@@ -26,7 +26,8 @@ cdef class ProposalWriter:
     cdef to_arrays(self):
         tests = (self.m.to_array(np.int32), self.starts.to_array(np.int64), self.conditions.to_array(CONDITION),
                  self.word_starts.to_array(np.int64), self.words.to_array(np.uint64))
-        return tests, self.nodes.to_array(np.int64), self.costs.to_array(np.float64), self.windows.to_array(WINDOW)
+        yes = self.yes.to_array(np.int64).reshape(-1, self.scanner.scorer.labels.shape[0])
+        return tests, self.nodes.to_array(np.int64), self.costs.to_array(np.float64), yes, self.windows.to_array(WINDOW)
 
     cdef int write_condition(self, const Term* terms, intp n) except -1 nogil:
         """Write one term, or several single categories of one column as their union."""
@@ -60,7 +61,24 @@ cdef class ProposalWriter:
         (<double*>self.costs.append(8))[0] = cost
         (<int32_t*>self.m.append(4))[0] = <int32_t>m
         (<int64_t*>self.starts.append(8))[0] = self.conditions.used // <intp>sizeof(Condition)
+        (<int64_t*>self.yes.append(8 * self.scanner.scorer.labels.shape[0]))[0] = -1
         return 0
+
+    cdef void skip_survey(self, const double* yes) noexcept nogil:
+        """Record what passes the last test, by the scorer's classes, unless it has a threshold to place."""
+        cdef intp k, n_labels = self.scanner.scorer.labels.shape[0]
+        cdef const int64_t* starts = <const int64_t*>(self.starts.data + self.starts.used) - 2
+        cdef int64_t* out = <int64_t*>(self.yes.data + self.yes.used) - n_labels
+        cdef Window window
+        for k in range(starts[0], starts[1]):
+            window = (<const Window*>self.windows.data)[k]
+            if window.low and count_window_bins(
+                self.scanner.table, (<const Condition*>self.conditions.data)[k].column, &window
+            ) > 0:
+                return
+        out[0] = 0
+        for k in range(self.scanner.scorer.n_classes):
+            out[self.scanner.scorer.labels[k]] = <int64_t>(yes[k] + 0.5)
 
     cdef int write_single(self, intp node, Cut cut, double charge) except -1 nogil:
         cdef Term term = Term(cut, False)

@@ -119,6 +119,14 @@ cdef class Scanner:
         self.has_missing = n and self.codes[0] == 0
         return 0
 
+    cdef const double* count_cut(self, const Cut* cut) noexcept nogil:
+        cdef intp index
+        self.sweep.set_side(NULL)
+        for index in range(self.n):
+            if self.holds(cut, self.codes[index]):
+                self.sweep.add(self.bin(index))
+        return &self.sweep.side[0]
+
     cdef inline Cut cut_after(self, intp index, bint with_missing) noexcept nogil:
         if index == self.n - 1:
             return Cut(<int32_t>self.column, 1, <int32_t>self.table.n_codes(self.column) - 1, 0, -1, 0, 0)
@@ -129,18 +137,19 @@ cdef class Scanner:
 
     cdef Cut best_threshold(self, const double* base, double cost) noexcept nogil:
         """The best cut, if its rows join `base` (NULL for none) on one side. Its merit is -inf if there is none."""
-        cdef intp index, with_missing
+        cdef intp with_missing
         cdef Cut cut
         self.sweep.start()
         for with_missing in range(1 + self.has_missing):
             self.sweep.set_side(base)
             if with_missing:
                 self.sweep.add(self.bin(0))
-            for index in range(self.has_missing, self.n - 1 + self.has_missing - with_missing):
-                self.sweep.add(self.bin(index))
-                self.sweep.offer(2 * index + with_missing, cost)
+            self.sweep.offer_sums(
+                self.bin(self.has_missing), self.n - 1 - with_missing, with_missing * self.n + self.has_missing, cost)
         self.sweep.finish()
-        cut = self.cut_after(self.sweep.tag >> 1 if self.sweep.tag >= 0 else self.n - 1, self.sweep.tag & 1)
+        if self.sweep.tag < 0:
+            return Cut(<int32_t>self.column, 0, 0, 0, -1, 0, -INFINITY)
+        cut = self.cut_after(self.sweep.tag % self.n, self.sweep.tag >= self.n)
         cut.merit = self.sweep.merit
         return cut
 

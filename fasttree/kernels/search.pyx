@@ -38,6 +38,7 @@ cdef class Search:
     cdef intp n_offered  # later cuts were refitted for one place in one test
     cdef Beam beam, next_beam
     cdef Draft best
+    cdef double seed_merit
 
     def __init__(self, Scanner scanner, settings, StopFlag stop):
         self.scanner = scanner
@@ -146,10 +147,20 @@ cdef class Search:
             merits += n_literals
         return 0
 
-    cdef double merit_of(self, const Draft* draft) noexcept nogil:
+    cdef void count_passing(self, const Draft* draft) noexcept nogil:
         self.tally.hold(draft.literals, draft.n)
         self.tally.at_least(draft.m, self.tally.carry)
         self.matrix.count_mask(self.tally.carry, &self.base[0])
+
+    cdef void estimate_passing(self, const intp* n_drawn) noexcept nogil:
+        """Leave in `base` the best draft's counts, scaled from the sample to the scorer's node."""
+        cdef intp k
+        self.count_passing(&self.best)
+        for k in range(self.scorer.n_classes):
+            self.base[k] = self.base[k] / n_drawn[k] * self.scorer.totals[k]
+
+    cdef double merit_of(self, const Draft* draft) noexcept nogil:
+        self.count_passing(draft)
         return self.scanner.sweep.merit_of(&self.base[0], draft.cost)
 
     cdef bint keep_if_better(self, const Draft* draft) noexcept nogil:
@@ -251,9 +262,10 @@ cdef class Search:
     cdef int run(self, const intp* seeds, intp n_seeds) except -1 nogil:
         """Leave in `best` the best test that grows from the seed cuts. The matrix must have its rows."""
         cdef Draft draft
-        cdef intp i
+        cdef intp _, i
         self.n_offered = self.n_cuts
         self.matrix.pack(self.scanner, self.cut(0), 0, self.n_cuts)
+        self.scorer.tabulate(40 * self.n_cuts)
         self.tally.clear(self.max_size)
         self.best.merit, self.best.n = -INFINITY, 0
         self.beam.n = n_seeds
@@ -263,8 +275,9 @@ cdef class Search:
             draft.merit = self.merit_of(&draft)
             self.beam.drafts[i] = draft
             self.keep_if_better(&draft)
+        self.seed_merit = self.best.merit
         self.climb()
-        for i in range(0 if self.is_classic else POLISH_ROUNDS):
+        for _ in range(0 if self.is_classic else POLISH_ROUNDS):
             if self.best.n < 2 or not self.polish():
                 break
             self.beam.n = 1

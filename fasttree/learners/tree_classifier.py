@@ -55,8 +55,8 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row. A tie goes to the class that is first in `classes_`."""
-        classes = self._fitted_tree().probabilities.argmax(axis=1)
-        return self._look_up(X, self.classes_[classes])
+        predictions = self._fitted_tree().predictions
+        return self._look_up(X, self.classes_[predictions])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each class, in the order of `classes_`."""

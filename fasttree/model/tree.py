@@ -21,6 +21,8 @@ class Tree:
     tests: NodeTests
     n_rows: NDArray[np.int64]  # of the training rows, with repeats
     class_weights: NDArray[np.float64]  # by node and class, in effective rows
+    probabilities: NDArray[np.float64]  # by node and class
+    predictions: NDArray[np.intp]  # by node: a class's position, which a rule need not take from the probabilities
 
     @classmethod
     def from_splits(
@@ -28,7 +30,8 @@ class Tree:
     ) -> Self:
         """`tests` has one test for each node that is split."""
         first_child = np.where(is_split, 2 * is_split.cumsum() - 1, -1).astype(np.int32)
-        return cls(first_child, tests.spread(is_split), n_rows, weights)
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        return cls(first_child, tests.spread(is_split), n_rows, weights, shares, shares.argmax(axis=1))
 
     @property
     def n_nodes(self) -> int:
@@ -37,10 +40,6 @@ class Tree:
     @property
     def n_conditions(self) -> int:
         return len(self.tests.conditions)
-
-    @property
-    def probabilities(self) -> NDArray[np.float64]:
-        return self.class_weights / self.class_weights.sum(axis=1, keepdims=True)
 
     def used_columns(self) -> NDArray[np.intp]:
         return np.flatnonzero(np.bincount(self.tests.conditions["column"]))

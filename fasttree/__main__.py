@@ -1,0 +1,5 @@
+import sys
+
+from fasttree.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+from fasttree.kernels._portable import *  # noqa: F403
