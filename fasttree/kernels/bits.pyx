@@ -221,3 +221,37 @@ cdef class Tally:
                 yes[2 * (n_cuts + i)] = above + b
                 yes[2 * (n_cuts + i) + 1] = above + all_b - b
             yes += BLOCK
+
+
+def count_additions(Binned table, scoring, class_rows, const int32_t[:, ::1] ranges, steps):
+    """Run the matrix and the tally by themselves, on cuts given as (column, first code, last code).
+
+    For each step (literals, m), returns the rows that would pass, by class, raising of m and added literal.
+    """
+    cdef BitMatrix matrix = BitMatrix()
+    cdef Tally tally = Tally(matrix)
+    cdef Buffer memory = Buffer()
+    cdef intp i, k, first, n, n_cuts = ranges.shape[0]
+    cdef Cut* cuts = <Cut*>memory.reserve(n_cuts * sizeof(Cut))
+    cdef intp[::1] sizes = np.array([len(rows) for rows in class_rows], np.intp)
+    cdef int32_t[::1] held
+    block = np.empty((len(class_rows), BLOCK))
+    cdef double[:, ::1] yes = block
+    matrix.lay_out(&sizes[0], sizes.shape[0])
+    for k in range(sizes.shape[0]):
+        for i in range(sizes[k]):
+            matrix.rows[64 * matrix.word_starts[k] + i] = class_rows[k][i]
+    for i in range(n_cuts):
+        cuts[i] = Cut(ranges[i, 0], ranges[i, 1], ranges[i, 2], 0, -1, 0, 0)
+    matrix.pack(Scanner(table, Scorer(scoring)), cuts, 0, n_cuts)
+    tally.clear(LARGEST_TEST)
+    result = np.empty((len(steps), len(class_rows), 2, 2 * n_cuts))
+    for i, (literals, m) in enumerate(steps):
+        held = np.array([*literals, 0], np.int32)
+        tally.hold(&held[0], len(literals))
+        tally.focus(m)
+        for first in range(0, n_cuts, CUTS_A_BLOCK):
+            n = min(<intp>CUTS_A_BLOCK, n_cuts - first)
+            tally.count_additions(first, n, &yes[0, 0])
+            result[i, :, :, 2 * first:2 * (first + n)] = block[:, :4 * n].reshape(-1, 2, 2 * n)
+    return result

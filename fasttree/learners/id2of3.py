@@ -27,7 +27,7 @@ class ID2of3Classifier(TreeClassifier):
         The most conditions in one test. No test has more than 128.
     split_at_zero_gain : bool, default=False
         Split a mixed node even if no condition gains anything there, as parity needs.
-    max_depth, min_samples_leaf, class_weight, categorical_features, n_jobs, verbose
+    max_depth, min_samples_leaf, categorical_features, n_jobs, verbose
         As in `MofNTreeClassifier`.
     """
 
@@ -38,7 +38,6 @@ class ID2of3Classifier(TreeClassifier):
         split_at_zero_gain: bool = False,
         max_depth: int | None = None,
         min_samples_leaf: int | float = 1,
-        class_weight: Any = None,
         categorical_features: Any = "from_dtype",
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -47,7 +46,6 @@ class ID2of3Classifier(TreeClassifier):
         self.split_at_zero_gain = split_at_zero_gain
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
-        self.class_weight = class_weight
         self.categorical_features = categorical_features
         self.n_jobs = n_jobs
         self.verbose = verbose

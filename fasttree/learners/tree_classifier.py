@@ -31,7 +31,6 @@ class Training:
 
 class TreeClassifier(ClassifierMixin, BaseEstimator):
     categorical_features: Any
-    class_weight: Any
     n_jobs: int | None
     verbose: int
 
@@ -46,7 +45,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         n_jobs = check_n_jobs(self.n_jobs)
         verbose = 1 if self.verbose is True else check_whole("verbose", self.verbose or 0, 0)
         source = open_source(X)
-        targets = read_targets(y, sample_weight, self.class_weight, source.shape[0])
+        targets = read_targets(y, sample_weight, getattr(self, "class_weight", None), source.shape[0])
         table = learn_table(source, self.categorical_features, targets.copies(source.shape[0]))
         with Progress("Fitting", verbose) as progress, Workers(n_jobs, progress.report) as workers:
             tree = self._learn(Training(table, targets, workers, progress.report))
