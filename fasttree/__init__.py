@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fasttree.export.text import export_text as export_text
+    from fasttree.learners.checklist import ChecklistClassifier as ChecklistClassifier
     from fasttree.learners.id2of3 import ID2of3Classifier as ID2of3Classifier
     from fasttree.learners.mofn_classifier import MofNTreeClassifier as MofNTreeClassifier
 
 # Names load on first use, so that the shell can answer without importing scikit-learn.
 _MODULES = {
+    "ChecklistClassifier": "learners.checklist",
     "ID2of3Classifier": "learners.id2of3",
     "MofNTreeClassifier": "learners.mofn_classifier",
     "export_text": "export.text",

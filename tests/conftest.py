@@ -19,7 +19,7 @@ def data_folder():
 @pytest.fixture
 def use_kernels(monkeypatch):
     """A function that switches the whole package to one instruction set, and returns its module."""
-    for name in ("mofn_classifier", "id2of3"):
+    for name in ("mofn_classifier", "id2of3", "checklist"):
         import_module(f"fasttree.learners.{name}")
 
     def use(instruction_set):

@@ -66,6 +66,8 @@ def test_an_empty_column_of_any_type_is_missing():
         ("max_test_size", 0),
         ("max_test_size", 2.5),
         ("prune", "yes"),
+        ("refine", 1),
+        ("max_conditions", -1),
         ("max_bins", 1),
         ("max_bins", 10**6),
         ("criterion", "chi2"),

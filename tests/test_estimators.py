@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
-from fasttree import ID2of3Classifier, MofNTreeClassifier, export_text
+from fasttree import ChecklistClassifier, ID2of3Classifier, MofNTreeClassifier, export_text
 from fasttree.cli import main
 from fasttree.kernels.workers import count_threads
 from fasttree.learners import progress
@@ -25,7 +25,7 @@ from fasttree.learners import progress
 LEARNERS = [MofNTreeClassifier, ID2of3Classifier]
 
 
-@parametrize_with_checks([learner() for learner in LEARNERS])
+@parametrize_with_checks([learner() for learner in [*LEARNERS, ChecklistClassifier]])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

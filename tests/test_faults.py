@@ -182,7 +182,7 @@ def test_a_forked_child_can_fit():
 def test_ctrl_c(learner, n_jobs):
     rng = np.random.default_rng(0)
     X, y = rng.random((150_000, 60), np.float32), rng.integers(0, 8, 150_000)
-    model = learner(n_jobs=n_jobs, **({"prune": False} if learner is MofNTreeClassifier else {}))
+    model = learner(n_jobs=n_jobs, **({"prune": False, "refine": False} if learner is MofNTreeClassifier else {}))
     n_threads, sent = threading.active_count(), []
     timer = threading.Timer(0.5, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT)))
     timer.start()

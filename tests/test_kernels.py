@@ -1,5 +1,6 @@
 """Each kernel against its twin, on each instruction set."""
 
+import itertools
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,8 +17,8 @@ from fasttree.data.table import learn_table
 from fasttree.data.targets import read_targets
 from fasttree.growth.choosing import Chooser
 from fasttree.growth.counting import Counter
-from fasttree.growth.proposals import Nodes
-from fasttree.growth.settings import Scoring, SearchSettings
+from fasttree.growth.proposals import Nodes, Request
+from fasttree.growth.settings import Scoring, SearchSettings, Style, pack_styles
 from fasttree.kernels.workers import Workers
 
 SIZES = [0, 1, 63, 64, 65, 700]
@@ -28,17 +29,20 @@ def prepare(X, y=None, weights=None, max_bins=255):
     workers = Workers(1)
     targets = read_targets(np.zeros(X.shape[0], int) if y is None else y, weights, None, X.shape[0])
     table = learn_table(open_source(X), "from_dtype", None)
-    bins = find_bins(table, targets, max_bins, 0, workers)
+    bins = find_bins(table, targets.rows, max_bins, 0, workers)
     binned = bin_table(table, bins, workers)
-    counter = Counter(binned, bins, targets, workers)
-    return SimpleNamespace(table=table, targets=targets, bins=bins, binned=binned, counter=counter, workers=workers)
+    counter, root = Counter.over(binned, [targets.rows], workers)
+    counter.make_slots(root, bins.offsets[-1])
+    return SimpleNamespace(
+        table=table, targets=targets, bins=bins, binned=binned, counter=counter, root=root, workers=workers
+    )
 
 
-def choose_at_root(data, criterion="entropy", slots=None, **search):
-    settings = SearchSettings(**{"max_test_size": 1, "charge": 0.0} | search)
-    chooser = Chooser(data.binned, Scoring.of(data.targets, criterion, 1), settings, data.workers)
+def choose_at_root(data, criterion="entropy", slots=None, max_test_size=1, charge=0.0, is_exact=False):
+    chooser = Chooser(data.binned, Scoring.of(data.targets, 1), SearchSettings(is_exact), data.workers)
+    styles = pack_styles([Style(criterion, max_test_size, charge)])
     slots = np.array([-1]) if slots is None else slots
-    return chooser.choose(data.counter, data.counter.root, slots, np.zeros(1, np.uint64))
+    return chooser.choose(data.counter, Request(data.root, slots, np.array([0]), styles, np.array([4096])))
 
 
 def check_codes(X, data):
@@ -130,7 +134,7 @@ def test_threshold_scans_find_the_best_of_all_cuts(native, n_rows, criterion, n_
     rng = np.random.default_rng(n_rows)
     X, y, weights = twins.awkward_numbers(rng, n_rows), rng.integers(0, n_classes, n_rows), rng.integers(1, 3, n_rows)
     data = prepare(X, y, weights, max_bins)
-    slots = data.counter.count(data.counter.root, np.array([True]), np.empty(0, np.int64))
+    slots = data.counter.count(data.root, np.array([True]), np.empty(0, np.int64))
     choice = choose_at_root(data, criterion, slots, is_exact=is_exact, charge=1.5)
     merits = [twins.merit_of_mask(criterion, m, y, weights, 1.5) for x in X.T for m in twins.every_threshold_mask(x)]
     assert len(choice.nodes) == (n_rows > 1)
@@ -152,7 +156,8 @@ def test_category_scan_finds_the_best_of_all_sets(native, seed):
 
 
 @pytest.mark.parametrize("n_rows", [*SIZES, 2500])
-def test_incremental_counts_follow_random_adds_and_drops(native, n_rows):
+@pytest.mark.parametrize("softness", [0, 0.25])
+def test_incremental_counts_follow_random_adds_and_drops(native, n_rows, softness):
     rng = np.random.default_rng(n_rows)
     data = prepare(rng.integers(0, 9, (3000, 7)))
     class_rows = [rng.choice(3000, size) for size in (n_rows, 65, 1)]
@@ -165,10 +170,11 @@ def test_incremental_counts_follow_random_adds_and_drops(native, n_rows):
     for n_changes in [1] * 12 + [120, 3, 3]:
         held ^= set(rng.choice(140, n_changes, replace=False).tolist())
         steps += [(sorted(held), m) for m in {1, len(held) // 2 + 1, max(len(held), 1)}]
-    found = native.count_additions(data.binned, Scoring.of(data.targets, "entropy", 1), class_rows, ranges, steps)
+    found = native.count_additions(data.binned, Scoring.of(data.targets, 1), class_rows, ranges, steps, softness)
     for (chosen, m), counts in zip(steps, found, strict=True):
         met = literals[:, chosen].sum(axis=1)[:, None] + literals
-        assert_array_equal(counts, [[(met[rows] >= m + up).sum(axis=0) for up in (0, 1)] for rows in class_rows])
+        shares = [np.array([0, softness, 1 - softness, 1])[np.clip(met - m - up + 2, 0, 3)] for up in (0, 1)]
+        assert_array_equal(counts, [[share[rows].sum(axis=0) for share in shares] for rows in class_rows])
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -187,7 +193,7 @@ def test_placed_tests_have_the_merit_that_they_report(native, seed):
 @pytest.mark.parametrize("n_rows", SIZES)
 def test_partition_and_prediction(native, n_rows):
     X, y = twins.mixed_table(0, 2000)
-    model = MofNTreeClassifier(prune=False, max_depth=4).fit(X, y)
+    model = MofNTreeClassifier(prune=False, refine=False, max_depth=4).fit(X, y)
     tree, weights = model.tree_, np.arange(2000) % 3 + 1
     data = prepare(X, weights=weights, max_bins=8)
     masks = twins.reach(model, X)
@@ -201,3 +207,65 @@ def test_partition_and_prediction(native, n_rows):
         level = (tree.first_child[level][:, None] + [0, 1]).ravel()
         assert_array_equal(nodes.sizes, masks[level, :n_rows].sum(axis=1))
         assert_array_equal(nodes.totals[:, 0], masks[level, :n_rows] @ weights[:n_rows])
+
+
+@pytest.mark.parametrize("n_rows", SIZES)
+def test_counting_nodes_and_weighing_wishes(native, n_rows):
+    X, y = twins.mixed_table(0, 2000)
+    model = MofNTreeClassifier(prune=False, refine=False, max_depth=4).fit(X, y)
+    tree, weights = model.tree_, np.arange(2000) % 3 + 1
+    data = prepare(X, weights=weights, max_bins=8)
+    root = Nodes.of(np.array([[[0, n_rows]]]), np.array([[weights[:n_rows].sum()]]))
+    masks = twins.reach(model, X)[:, :n_rows]
+    expected = np.column_stack([masks @ weights[:n_rows], masks.sum(axis=1)])
+    assert_array_equal(data.counter.count_nodes(root, tree), expected)
+
+    losses = np.random.default_rng(0).integers(0, 4, (tree.n_nodes, 1))
+    is_leaf = tree.first_child < 0
+    yes, no = (losses[is_leaf, 0] @ twins.reach(model, X, side)[is_leaf, :n_rows] for side in (1, 2))
+    stakes = (no - yes) * weights[:n_rows]
+    wishes, nodes, granted = data.counter.weigh_wishes(root, tree, np.array([0]), losses)
+    assert_array_equal(nodes.totals[0], [stakes[stakes > 0].sum(), -stakes[stakes < 0].sum()])
+    assert granted[0] == np.abs(stakes)[masks[1] == (stakes > 0)].sum()
+    assert_array_equal(wishes.count_nodes(nodes, tree)[:, 0], masks @ stakes.clip(0))
+
+
+def test_row_hashes_follow_the_codes(native):
+    data = prepare(np.random.default_rng(0).integers(0, 2, (700, 11)))
+    hashes = native.hash_rows(data.binned, np.arange(700, dtype=np.int32))
+    assert_array_equal(pd.factorize(hashes)[0], pd.factorize(pd.Series(map(bytes, data.binned.codes)))[0])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pruning_finds_the_cheapest_of_all_subtrees(native, seed):
+    rng = np.random.default_rng(seed)
+    tree = MofNTreeClassifier(prune=False, refine=False, max_depth=4).fit(*twins.mixed_table(seed, 300)).tree_
+    leaf_costs, test_costs = tree.n_rows * rng.random(tree.n_nodes) ** 0.3, rng.random(tree.n_nodes)
+    sizes = tree.tests.sizes
+
+    def subtrees(node):
+        child = tree.first_child[node]
+        pairs = itertools.product(subtrees(child), subtrees(child + 1)) if child >= 0 else []
+        return [np.array([0, leaf_costs[node]])] + [a + b + [sizes[node], test_costs[node]] for a, b in pairs]
+
+    def measure(keeps):
+        return sizes @ keeps, test_costs @ keeps + leaf_costs @ (tree.nodes_under(keeps) & ~keeps)
+
+    every = np.array(subtrees(0))
+    assert measure(native.cheapest_subtree(tree.first_child, leaf_costs, test_costs))[1] == pytest.approx(
+        every[:, 1].min()
+    )
+    table = native.Budgets(tree.first_child, sizes, leaf_costs, test_costs, 20)
+    for budget in range(21):
+        size, cost = measure(table.keep(1, budget))
+        assert size <= budget
+        assert_allclose([cost, table.cost(0, budget)], every[every[:, 0] <= budget, 1].min())
+
+
+def test_shrinking_and_surprises(native):
+    first_child = np.array([1, -1, 3, -1, -1], np.int32)
+    weights = np.array([[90.0, 10], [60, 0], [30, 10], [30, 8], [0, 2]])
+    shares = native.shrink(first_child, weights, 10)
+    assert_allclose(shares[:4], [[0.9, 0.1], [69 / 70, 1 / 70], [0.78, 0.22], [37.8 / 48, 10.2 / 48]])
+    assert 0.5 < shares[4, 1] < 0.6
+    assert_allclose(native.surprises(shares), -np.log2(shares), 1e-12)

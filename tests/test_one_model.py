@@ -12,7 +12,12 @@ from scipy import sparse
 from fasttree import ID2of3Classifier, MofNTreeClassifier, export_text
 from fasttree.kernels import instruction_sets
 
-SETTINGS = [{}, {"prune": False, "max_depth": 6, "criterion": "gini"}, {"max_bins": None, "criterion": "gain_ratio"}]
+SETTINGS = [
+    {},
+    {"max_conditions": 9},
+    {"prune": False, "max_depth": 6, "criterion": "gini"},
+    {"max_bins": None, "criterion": "gain_ratio"},
+]
 
 
 @pytest.mark.parametrize("settings", SETTINGS)

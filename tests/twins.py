@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
-PLAIN = {"max_test_size": 1, "prune": False}
+PLAIN = {"max_test_size": 1, "prune": False, "refine": False}
 
 
 def entropy(counts):
@@ -54,15 +54,15 @@ def passes(tests, index, schema, X):
     return np.sum(met, axis=0) >= tests.m[index]
 
 
-def reach(model, X):
+def reach(model, X, start=0):
     """For each node, which rows pass through it."""
     tree = model.tree_
     masks = np.zeros((tree.n_nodes, len(X)), bool)
-    masks[0] = True
+    masks[start] = True
     for node in np.flatnonzero(tree.first_child >= 0):
         passed = passes(tree.tests, node, model.schema_, X)
-        masks[tree.first_child[node]] = masks[node] & passed
-        masks[tree.first_child[node] + 1] = masks[node] & ~passed
+        masks[tree.first_child[node]] |= masks[node] & passed
+        masks[tree.first_child[node] + 1] |= masks[node] & ~passed
     return masks
 
 

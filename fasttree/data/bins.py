@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.data.row_sets import RowSet
 from fasttree.data.schema import Kind
 from fasttree.data.table import Table
-from fasttree.data.targets import Targets
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 
@@ -30,9 +30,9 @@ class Bins:
     kinds: NDArray[np.uint8]  # indexes into native.VALUE_KINDS
 
 
-def find_bins(table: Table, targets: Targets, max_bins: int, seed: int, workers: Workers) -> Bins:
-    repeats = targets.weights if targets.has_repeats else None
-    rows = native.draw(targets.order, repeats, max(LEAST_SAMPLE, SAMPLE_ROWS_A_BIN * max_bins), seed)
+def find_bins(table: Table, training: RowSet, max_bins: int, seed: int, workers: Workers) -> Bins:
+    rows = native.draw(training.order, training.repeats, max(LEAST_SAMPLE, SAMPLE_ROWS_A_BIN * max_bins), seed)
+    is_everything = len(rows) == training.n_rows
     kinds = np.empty(table.schema.n_columns, np.uint8)
 
     def find(start: int, stop: int) -> list[tuple[NDArray[np.float64], NDArray[np.float64]]]:
@@ -43,7 +43,7 @@ def find_bins(table: Table, targets: Targets, max_bins: int, seed: int, workers:
             samples.sort()
             kinds[part] = np.where((samples > np.floor(samples)).any(axis=1), _DECIMAL, _WHOLE)
             is_integer = table.holds_integers[part].view(np.uint8)
-            found += native.find_edges(samples, max_bins, len(rows) == targets.n_rows, is_integer)
+            found += native.find_edges(samples, max_bins, is_everything, is_integer)
         return found
 
     columns = [column for part in workers.share_evenly(find, len(kinds), 20 * len(rows)) for column in part]

@@ -10,34 +10,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
+from fasttree.data.row_sets import RowSet, sum_by_class
 from fasttree.kernels import native
 
-MOST_UNITS = 2**52  # any sum of units is exact as a float64 too
+MOST_UNITS = 2**44  # any sum of units is exact as a float64, even after refinement multiplies it by a stake
 
 
 @dataclass(frozen=True)
 class Targets:
-    """The rows that have any weight, grouped by class."""
-
     classes: NDArray[Any]
-    order: NDArray[np.int32]
-    bounds: NDArray[np.int64]  # class k is order[bounds[k]:bounds[k + 1]]
-    weights: NDArray[np.int64] | None  # in units, by position in the order; None if all are 1
-    has_repeats: bool  # whether a unit is one copy of a row, and not a step of fixed point
-    totals: NDArray[np.int64]  # units by class
+    rows: RowSet  # those that have any weight
     class_scales: NDArray[np.float64]  # what a unit of each class weighs, in effective rows
-
-    @property
-    def n_rows(self) -> int:
-        return int(self.totals.sum()) if self.has_repeats else len(self.order)
-
-    def copies(self, n_table_rows: int) -> NDArray[np.int64] | None:
-        """How many times each row of the table counts, or None if all count once."""
-        if len(self.order) == n_table_rows and (self.weights is None or not self.has_repeats):
-            return None
-        copies = np.zeros(n_table_rows, np.int64)
-        copies[self.order] = self.weights if self.has_repeats and self.weights is not None else 1
-        return copies
 
 
 def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -84,7 +67,7 @@ def _check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
 def _to_units(weights: NDArray[np.float64]) -> tuple[NDArray[np.int64] | None, bool]:
     """Positive weights as whole units, and whether those are repeat counts."""
     largest = weights.max()
-    if largest <= MOST_UNITS // len(weights):
+    if largest <= MOST_UNITS and weights.sum() <= MOST_UNITS:
         units = weights.astype(np.int64)
         if np.array_equal(units, weights):
             return (units if largest > 1 else None), True
@@ -109,13 +92,6 @@ def _stated_class_weights(class_weight: Any, classes: NDArray[Any]) -> NDArray[n
     return np.array([class_weight.get(label, 1) for label in labels], np.float64)
 
 
-def _sum_by_class(values: NDArray[Any], bounds: NDArray[np.int64]) -> NDArray[Any]:
-    sums = np.zeros(len(bounds) - 1, values.dtype)
-    is_present = np.diff(bounds) > 0
-    sums[is_present] = np.add.reduceat(values, bounds[:-1][is_present])
-    return sums
-
-
 def read_targets(y: Any, sample_weight: Any, class_weight: Any, n_rows: int) -> Targets:
     classes, labels = _encode_labels(y, n_rows)
     factors = _stated_class_weights(class_weight, classes)
@@ -128,11 +104,12 @@ def read_targets(y: Any, sample_weight: Any, class_weight: Any, n_rows: int) -> 
     if not len(order):
         raise ValueError("Every row's weight is zero: check sample_weight and class_weight.")
     weights, has_repeats = (None, True) if sample_weight is None else _to_units(sample_weight[order])
-    totals = np.diff(bounds) if weights is None else _sum_by_class(weights, bounds)
+    rows = RowSet(order, bounds, weights, has_repeats)
+    totals = rows.totals
     if isinstance(class_weight, str):
         factors = 1 / totals.clip(1)
     factors = (factors / factors[totals > 0].max()).clip(1e-100, 1)
     # Relative weights are scaled to sum to Kish's effective number of rows.
-    squares = totals if weights is None or has_repeats else _sum_by_class(np.square(weights, dtype=float), bounds)
+    squares = totals if weights is None or has_repeats else sum_by_class(np.square(weights, dtype=float), bounds)
     scales = factors * ((factors * totals).sum() / (factors**2 * squares).sum())
-    return Targets(classes, order, bounds, weights, has_repeats, totals, scales)
+    return Targets(classes, rows, scales)

@@ -1,64 +1,180 @@
-"""Growing a tree, one level at a time."""
+"""Growing trees, one level at a time. Several grow together, since a level's calls cost more than its counting."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.data.bins import Bins, bin_table, find_bins
+from fasttree.data.row_sets import RowSet
+from fasttree.data.table import Table
 from fasttree.growth.choosing import Chooser
-from fasttree.growth.counting import Counter
-from fasttree.growth.proposals import Nodes
-from fasttree.growth.settings import StopRule
+from fasttree.growth.counting import Counter, Slots
+from fasttree.growth.proposals import Nodes, Request
+from fasttree.growth.revising import Reviser
+from fasttree.growth.settings import Scoring, SearchSettings, StopRule, Style, pack_styles
 from fasttree.kernels import native
+from fasttree.kernels.workers import Workers
 from fasttree.model.node_tests import NodeTests
 from fasttree.model.tree import Tree
 
+# A test that gains nothing may uncover a parity, but among many columns of a large table that is too dear a guess.
+MOST_PATIENT_ROWS = 8192
+MOST_PATIENT_COLUMNS = 8
 
-def grow(counter: Counter, chooser: Chooser, stop: StopRule, seed: int, report: Callable[[float], None]) -> Tree:
-    """`report` is told a rough share of the work done."""
-    nodes, parent_slots, failures = counter.root, np.empty(0, np.int64), np.zeros(1, np.int64)
-    levels: list[Nodes] = []
-    split_masks, tests = [], []
-    n_earlier = 0
-    while len(nodes):
-        weights = nodes.totals * chooser.scoring.class_scales
-        is_open = _may_split(nodes, weights, chooser, stop) & (len(levels) != stop.max_depth)
-        report(_share_done(nodes.sizes[is_open], int(counter.root.sizes[0]), len(levels), stop))
-        slots = counter.count(nodes, is_open, parent_slots)
+
+@dataclass
+class _Level:
+    """The nodes of one depth. Each array but the last is by node."""
+
+    nodes: Nodes
+    roots: NDArray[np.intp]
+    guides: NDArray[np.intp]  # the node's place in the tree that is being revised, or -1
+    failures: NDArray[np.int64]  # tests in a row above it that failed to pay
+    parent_slots: Slots
+
+
+@dataclass(frozen=True)
+class Builder:
+    bins: Bins
+    binned: native.Binned
+    chooser: Chooser
+    workers: Workers
+    seed: int
+
+    @classmethod
+    def prepare(
+        cls,
+        table: Table,
+        rows: RowSet,
+        max_bins: int,
+        scoring: Scoring,
+        search: SearchSettings,
+        workers: Workers,
+        seed: int,
+    ) -> Self:
+        bins = find_bins(table, rows, max_bins, seed, workers)
+        binned = bin_table(table, bins, workers)
+        return cls(bins, binned, Chooser(binned, scoring, search, workers), workers, seed)
+
+    def grow(
+        self,
+        row_sets: Sequence[RowSet],
+        styles: Sequence[Style],
+        stop: StopRule,
+        reviser: Reviser | None = None,
+        attempt: int = 0,
+        report: Callable[[float], None] | None = None,
+    ) -> Tree:
+        """Grow a tree from each set of rows, following a reviser's trees as far as they go.
+
+        `report` is told a rough share of the work done.
+        """
+        counter, roots = Counter.over(self.binned, row_sets, self.workers)
+        counter.make_slots(roots, int(self.bins.offsets[-1]))
+        growth = _Growth(self, counter, styles, stop, reviser, (self.seed + attempt) % 2**32)
+        numbers = np.arange(len(roots))
+        guides = reviser.roots if reviser else np.full(len(roots), -1)
+        level = _Level(roots, numbers, guides, np.zeros(len(roots), np.int64), np.empty(0, np.int64))
+        while len(level.nodes):
+            level = growth.split(level)
+            if report:
+                report(_share_done(level.nodes.sizes, int(roots.sizes.sum()), growth.depth, stop))
+        return growth.finish()
+
+    def count(self, tree: Tree, row_sets: Sequence[RowSet], first_root: int = 0) -> Tree:
+        """The same tests, with the counts of other rows: one set for each root from the first."""
+        counter, roots = Counter.over(self.binned, row_sets, self.workers)
+        counts, scoring = counter.count_nodes(roots, tree, first_root), self.chooser.scoring
+        n_rows = counts[:, :-1].sum(axis=1) if scoring.has_repeats else counts[:, -1].copy()
+        is_split = tree.first_child >= 0
+        tests = tree.tests.take(is_split.nonzero()[0])
+        return Tree.from_splits(is_split, tests, n_rows, counts[:, :-1] * scoring.class_scales)
+
+
+class _Growth:
+    def __init__(
+        self,
+        builder: Builder,
+        counter: Counter,
+        styles: Sequence[Style],
+        stop: StopRule,
+        reviser: Reviser | None,
+        seed: int,
+    ) -> None:
+        self._chooser, self._counter, self._stop, self._reviser = builder.chooser, counter, stop, reviser
+        self._scoring = builder.chooser.scoring
+        self._is_narrow = builder.binned.codes.shape[1] <= MOST_PATIENT_COLUMNS
+        self._next_seed = seed << 31
+        self._styles = pack_styles(styles)
+        self._leaf_entropy = np.zeros(len(styles))
+        self._levels: list[tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.float64]]] = []
+        self._tests: list[NodeTests] = []
+
+    @property
+    def depth(self) -> int:
+        return len(self._levels)
+
+    def finish(self) -> Tree:
+        is_split, n_rows, weights = (np.concatenate(parts) for parts in zip(*self._levels, strict=True))
+        return Tree.from_splits(is_split, NodeTests.join(self._tests), n_rows, weights)
+
+    def split(self, level: _Level) -> _Level:
+        nodes, stop = level.nodes, self._stop
+        weights = nodes.totals * self._scoring.class_scales
+        units = nodes.totals.sum(axis=1)
+        n_rows = units if self._scoring.has_repeats else nodes.sizes
+        seeds = self._next_seed + np.arange(len(nodes))
+        self._next_seed += len(nodes)
+        is_open = ((nodes.totals > 0).sum(axis=1) > 1) & (self.depth != stop.max_depth)
+        is_open &= units * self._scoring.rows_per_unit > 2 * self._scoring.least_rows - 1e-6
+        led = np.empty(0, np.intp)
+        if self._reviser:
+            led = (is_open & self._reviser.has_test(level.guides, level.roots)).nonzero()[0]
+            is_open[led] = False
+        styles = self._styles.take(level.roots)
+        if stop.price is not None:
+            entropies = native.entropies(weights)
+            tree_entropy = self._leaf_entropy + np.bincount(level.roots, entropies, len(self._styles))
+            prices = np.maximum(stop.price_share * tree_entropy, stop.price)[level.roots]
+            is_open &= entropies > prices
+            styles["charge"] = np.maximum(styles["charge"], np.minimum(prices, entropies))
+
+        slots = self._counter.count(nodes, is_open, level.parent_slots)
         opened = is_open.nonzero()[0]
-        seeds = (opened + (n_earlier + (seed << 31))).astype(np.uint64)
-        choices = chooser.choose(counter, nodes.take(opened), slots[opened], seeds)
+        samples = self._chooser.search.sample_sizes(n_rows[opened], not self._scoring.has_repeats)
+        request = Request(nodes.take(opened), slots[opened], seeds[opened], styles.take(opened), samples)
+        choices = self._chooser.choose(self._counter, request)
         chosen = opened[choices.nodes]
-        failures = np.where(choices.merits > 0, 0, failures[chosen] + 1)
         is_taken = choices.merits > stop.least_merit * weights[chosen].sum(axis=1)
-        if stop.patience is not None:
-            is_taken &= failures <= stop.patience * (nodes.totals[chosen].sum(axis=1) <= 8192)
-        choices, chosen = choices.take(is_taken.nonzero()[0]), chosen[is_taken]
+        failures = np.zeros(len(nodes), np.int64)
+        if stop.price is not None:
+            pays = choices.merits + styles["charge"][chosen] > prices[chosen]
+            failures[chosen] = np.where(pays, 0, level.failures[chosen] + 1)
+            is_taken &= failures[chosen] <= stop.patience * (self._is_narrow | (n_rows[chosen] <= MOST_PATIENT_ROWS))
+        tests, chosen = choices.take(is_taken.nonzero()[0]).tests, chosen[is_taken]
+
+        child_guides = np.full((len(nodes), 2), -1)
+        if self._reviser and len(led):
+            revised, child_guides[led] = self._reviser.revise(
+                self._counter, nodes.take(led), level.guides[led], n_rows[led], seeds[led]
+            )
+            chosen = np.append(chosen, led)
+            tests = NodeTests.join([tests, revised]).take(chosen.argsort())
+            chosen.sort()
         is_split = np.zeros(len(nodes), bool)
         is_split[chosen] = True
-        levels.append(nodes)
-        split_masks.append(is_split)
-        tests.append(choices.tests)
-        n_earlier += len(nodes)
-        nodes = counter.split(nodes.take(chosen), choices.tests)
-        parent_slots, failures = slots[chosen], failures[is_taken].repeat(2)
-    totals = np.concatenate([level.totals for level in levels])
-    sizes = totals.sum(axis=1) if chooser.scoring.has_repeats else np.concatenate([level.sizes for level in levels])
-    return Tree.from_splits(
-        np.concatenate(split_masks), NodeTests.join(tests), sizes, totals * chooser.scoring.class_scales
-    )
-
-
-def _may_split(nodes: Nodes, weights: NDArray[np.float64], chooser: Chooser, stop: StopRule) -> NDArray[np.bool_]:
-    is_open = (nodes.totals > 0).sum(axis=1) > 1
-    if chooser.scoring.least_rows:
-        is_open &= nodes.totals.sum(axis=1) * chooser.scoring.rows_per_unit > 2 * chooser.scoring.least_rows - 1e-6
-    if stop.patience is not None:
-        is_open &= native.entropies(weights) > chooser.search.charge
-    return is_open
+        if stop.price is not None:
+            self._leaf_entropy += np.bincount(level.roots, entropies * ~is_split, len(self._styles))
+        self._levels.append((is_split, n_rows, weights))
+        self._tests.append(tests)
+        children = self._counter.split(nodes.take(chosen), tests)
+        roots, failures = level.roots[chosen].repeat(2), failures[chosen].repeat(2)
+        return _Level(children, roots, child_guides[chosen].ravel(), failures, slots[chosen])
 
 
 def _share_done(open_sizes: NDArray[np.int64], n_rows: int, depth: int, stop: StopRule) -> float:
-    levels_left = np.minimum(np.log2(open_sizes), (stop.max_depth or n_rows) - depth)
-    work_left = float((open_sizes * levels_left).sum()) / n_rows
-    return depth / (depth + work_left) if depth else 0.0
+    levels_left = np.minimum(np.log2(open_sizes + 1), min(stop.max_depth or n_rows, n_rows) - depth)
+    return depth / (depth + max(float((open_sizes * levels_left).sum()) / n_rows, 0))

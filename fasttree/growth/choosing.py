@@ -5,8 +5,8 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.growth.counting import Counter, Slots
-from fasttree.growth.proposals import Choices, Nodes, Proposals, Survey
+from fasttree.growth.counting import Counter
+from fasttree.growth.proposals import Choices, Proposals, Request, Survey
 from fasttree.growth.settings import Scoring, SearchSettings
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
@@ -21,28 +21,34 @@ class Chooser:
         self._binned, self._workers = binned, workers
         self._scratch: dict[int, tuple[native.Chooser, native.Placer]] = {}
 
-    def choose(self, counter: Counter, nodes: Nodes, slots: Slots, seeds: NDArray[np.uint64]) -> Choices:
+    def with_scoring(self, scoring: Scoring) -> "Chooser":
+        return Chooser(self._binned, scoring, self.search, self._workers)
+
+    def choose(self, counter: Counter, request: Request) -> Choices:
         def propose(start: int, stop: int) -> Proposals:
-            tests, *rest = self._kernels()[0].propose(
-                counter.rows, nodes.spans, nodes.totals, slots, counter.histograms, seeds, start, stop
-            )
+            tests, *rest = self._kernels()[0].propose(counter.rows, counter.histograms, request, start, stop)
             return Proposals(NodeTests(*tests), *rest)
 
-        proposals = Proposals.join(self._workers.share(propose, self._estimate_costs(nodes, slots)))
+        nodes = request.nodes
+        proposals = Proposals.join(self._workers.share(propose, self._estimate_costs(request)))
         merits = np.empty(len(proposals.nodes))
         surveyed = nodes.sizes[proposals.nodes].cumsum()
         first = 0
         while first < len(merits):
             last = int(surveyed.searchsorted(surveyed[first] + MOST_SURVEYED_ROWS))
-            self._place(nodes, proposals, first, counter.survey(nodes, proposals, first, last), merits[first:last])
+            survey = counter.survey(nodes, proposals, first, last)
+            self._place(request, proposals, first, survey, merits[first:last])
+            proposals.yes[first:last] = survey.yes
             first = last
         best = self._kernels()[1].pick(proposals.nodes, nodes.totals, merits)
-        return Choices(proposals.tests, proposals.nodes, merits).take(best)
+        return Choices(proposals.tests, proposals.nodes, merits, proposals.yes).take(best)
 
-    def _place(self, nodes: Nodes, proposals: Proposals, first: int, survey: Survey, out: NDArray[np.float64]) -> None:
+    def _place(
+        self, request: Request, proposals: Proposals, first: int, survey: Survey, out: NDArray[np.float64]
+    ) -> None:
         def place(start: int, stop: int) -> None:
             out[start:stop] = self._kernels()[1].place(
-                proposals, first + start, nodes.totals, survey.yes[start:stop], survey.starts[start:], survey.sightings
+                proposals, first + start, request, survey.yes[start:stop], survey.starts[start:], survey.sightings
             )
 
         self._workers.share(place, 2000 + 80 * (survey.starts[1:] - survey.starts[:-1]))
@@ -54,10 +60,8 @@ class Chooser:
             self._scratch[thread] = proposer, native.Placer(self._binned, self.scoring)
         return self._scratch[thread]
 
-    def _estimate_costs(self, nodes: Nodes, slots: Slots) -> NDArray[np.float64]:
-        n_classes = nodes.totals.shape[1]
-        a_column = np.minimum(nodes.sizes, 256) * (4.0 * n_classes) + (slots < 0) * nodes.sizes * 2 + 50
-        if self.search.max_test_size > 1:
-            sample = np.minimum(nodes.sizes, (nodes.sizes // 8).clip(self.search.least_sample, self.search.most_sample))
-            a_column += 3 * sample + 300 * n_classes
-        return a_column * self._binned.codes.shape[1] * (1 + 2 * self.search.is_exact)
+    def _estimate_costs(self, request: Request) -> NDArray[np.float64]:
+        sizes, n_classes = request.nodes.sizes, request.nodes.totals.shape[1]
+        scanning = np.minimum(sizes, 256) * (3.0 * n_classes) + (request.slots < 0) * 2 * sizes + 50
+        searching = (request.styles["max_test_size"] > 1) * (3 * request.sample_sizes + 300 * n_classes)
+        return (scanning * (1 + 2 * self.search.is_exact) + searching) * self._binned.codes.shape[1]

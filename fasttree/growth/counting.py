@@ -1,14 +1,17 @@
 """Every pass over the training rows. Each gives counts that add up over any division of the rows."""
 
+from collections.abc import Sequence
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.bins import Bins
-from fasttree.data.targets import Targets
+from fasttree.data.row_sets import RowSet
 from fasttree.growth.proposals import Nodes, Proposals, Survey
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 from fasttree.model.node_tests import NodeTests, offsets_of
+from fasttree.model.tree import Tree
 
 Slots = NDArray[np.int64]
 
@@ -30,18 +33,33 @@ def _cut_into_pieces(spans: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArra
 class Counter:
     """Counts over rows in this process. Large nodes keep their histograms in numbered slots; -1 means none."""
 
-    def __init__(self, binned: native.Binned, bins: Bins, targets: Targets, workers: Workers) -> None:
-        weights = None if targets.weights is None else targets.weights.copy()
-        self.rows = native.Rows(binned, targets.order.copy(), weights)
-        self.root = Nodes.of(np.stack([targets.bounds[:-1], targets.bounds[1:]], axis=1)[None], targets.totals[None])
-        self._workers = workers
+    def __init__(
+        self, binned: native.Binned, order: NDArray[np.int32], weights: NDArray[np.int64] | None, workers: Workers
+    ) -> None:
+        """Takes over `order` and `weights`, and rearranges them."""
+        self.rows = native.Rows(binned, order, weights)
+        self.histograms = np.empty((0, 1, 1), np.int64)
+        self._binned, self._workers = binned, workers
         self._n_columns = binned.codes.shape[1]
-        shape = len(targets.totals), int(bins.offsets[-1])
+        self._least_rows = 0
+
+    @classmethod
+    def over(cls, binned: native.Binned, row_sets: Sequence[RowSet], workers: Workers) -> tuple[Self, Nodes]:
+        """A counter for trees that each have their own rows, and their roots."""
+        order = np.concatenate([rows.order for rows in row_sets])
+        weights = [rows.weights for rows in row_sets if rows.weights is not None]
+        bounds = np.array([rows.bounds for rows in row_sets])
+        bounds += offsets_of(bounds[:, -1])[:-1, None]
+        roots = Nodes.of(np.stack([bounds[:, :-1], bounds[:, 1:]], axis=2), np.array([r.totals for r in row_sets]))
+        return cls(binned, order, np.concatenate(weights) if weights else None, workers), roots
+
+    def make_slots(self, roots: Nodes, n_bins: int) -> None:
+        n_classes = roots.totals.shape[1]
         # Below this size, it is quicker to read a node's rows than to clear, subtract and scan its histograms.
-        self._least_rows = max(2 * shape[0] * shape[1] // self._n_columns, 512)
-        budget = max(LEAST_HISTOGRAM_BYTES, binned.codes.nbytes // 2)
-        n_slots = min(budget // (8 * shape[0] * shape[1]), len(targets.order) // self._least_rows)
-        self.histograms = np.empty((n_slots, *shape), np.int64)
+        self._least_rows = max(2 * n_classes * n_bins // self._n_columns, 512)
+        budget = max(LEAST_HISTOGRAM_BYTES, self._binned.codes.nbytes // 2)
+        n_slots = min(budget // (8 * n_classes * n_bins), (roots.sizes // self._least_rows).sum())
+        self.histograms = np.empty((n_slots, n_classes, n_bins), np.int64)
 
     def count(self, nodes: Nodes, is_open: NDArray[np.bool_], parent_slots: Slots) -> Slots:
         """Count the histograms of a level's large open nodes. Nodes 2i and 2i + 1 are the children of parent i."""
@@ -64,6 +82,12 @@ class Counter:
         self.histograms[slots[others]] = 0
         self._count_spans(nodes, add_to, subtract_from)
         return slots
+
+    def count_root(self, root: Nodes, n_bins: int) -> NDArray[np.int64]:
+        """One node's histograms, by class, however small it is."""
+        self.histograms = np.zeros((1, root.totals.shape[1], n_bins), np.int64)
+        self._count_spans(root, np.array([0]), np.array([-1]))
+        return self.histograms[0]
 
     def _count_spans(self, nodes: Nodes, add_to: Slots, subtract_from: Slots) -> None:
         counted = np.flatnonzero((add_to >= 0) | (subtract_from >= 0))
@@ -109,3 +133,38 @@ class Counter:
         totals[::2] = yes.reshape(n_nodes, n_classes)
         totals[1::2] -= totals[::2]
         return Nodes.of(children, totals)
+
+    def count_nodes(self, roots: Nodes, tree: Tree, first_root: int = 0) -> NDArray[np.int64]:
+        """Send each root's rows down a tree. For each node: the units of each class, and then the rows."""
+        n_classes = roots.totals.shape[1]
+        spans, pieces = _cut_into_pieces(roots.spans)
+        pieces[:, 2], pieces[:, 3] = first_root + spans // n_classes, spans % n_classes
+        parts = self._workers.share(
+            lambda start, stop: native.count_nodes(
+                self.rows, tree.tests, tree.first_child, pieces[start:stop], n_classes
+            ),
+            (pieces[:, 1] - pieces[:, 0]) * (5 * tree.n_conditions.bit_length()),
+        )
+        return sum(parts[1:], parts[0])
+
+    def weigh_wishes(
+        self, nodes: Nodes, guide: Tree, guides: NDArray[np.intp], losses: NDArray[np.int64]
+    ) -> tuple["Counter", Nodes, NDArray[np.int64]]:
+        """The nodes' rows, classed by the side of their guide node's test that they would do better on.
+
+        Returns a counter over them, the nodes in it, and the weight that each present test satisfies.
+        """
+        room = offsets_of(nodes.sizes)
+        wishes = Counter(self._binned, np.empty(room[-1], np.int32), np.empty(room[-1], np.int64), self._workers)
+        spans = np.stack([room[:-1], room[:-1], room[1:], room[1:]], axis=1).reshape(-1, 2, 2)
+        totals, granted = np.zeros((len(nodes), 2), np.int64), np.zeros(len(nodes), np.int64)
+
+        def weigh(start: int, stop: int) -> None:
+            part = slice(start, stop)
+            native.weigh_wishes(
+                self.rows, nodes.spans[part], guides[part], guide.tests, guide.first_child, losses,
+                wishes.rows, spans[part], totals[part], granted[part],
+            )  # fmt: skip
+
+        self._workers.share(weigh, nodes.sizes * (10 * guide.n_conditions.bit_length()))
+        return wishes, Nodes.of(spans, totals), granted

@@ -27,6 +27,18 @@ class Nodes:
 
 
 @dataclass(frozen=True)
+class Request:
+    """Nodes that want tests. Each array is by node."""
+
+    nodes: Nodes
+    slots: NDArray[np.int64]  # of their histograms; -1 if the rows must be read
+    seeds: NDArray[np.int64]
+    styles: NDArray[Any]  # of native.STYLE
+    sample_sizes: NDArray[np.int64]
+    incumbents: NodeTests | None = None  # tests for the search to improve on
+
+
+@dataclass(frozen=True)
 class Proposals:
     """Candidate tests, in order of node, whose thresholds are bin edges until they are placed."""
 
@@ -65,8 +77,9 @@ class Choices:
     tests: NodeTests
     nodes: NDArray[np.int64]
     merits: NDArray[np.float64]
+    yes: NDArray[np.int64]  # about the units that pass, by class
 
     def take(self, chosen: NDArray[np.intp]) -> Self:
         if len(chosen) == len(self.nodes):
             return self
-        return type(self)(self.tests.take(chosen), self.nodes[chosen], self.merits[chosen])
+        return type(self)(self.tests.take(chosen), self.nodes[chosen], self.merits[chosen], self.yes[chosen])

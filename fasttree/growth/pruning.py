@@ -1,17 +1,91 @@
-"""Cutting a grown tree back to the subtree that describes its training labels in the fewest bits."""
+"""Cutting grown trees back to the tests that are worth their price."""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from scipy.special import gammaln
+from numpy.typing import NDArray
 
+from fasttree.data.bins import Bins
 from fasttree.kernels import native
 from fasttree.model.tree import Tree
 
+Keeps = NDArray[np.bool_]  # by node: whether it keeps its test
 
-def prune(tree: Tree, charge: float) -> Tree:
-    """A leaf costs the Krichevsky-Trofimov code of its labels, and each condition `charge` bits."""
+LEAST_SAVED_BITS = 3  # what a model must save, past its own description, not to be taken for chance
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A blend of errors and the Brier score, in units near bits.
+
+    Errors spend conditions on decisions. The Brier score keeps tests that only sharpen a probability.
+    """
+
+    error_share: float
+    scale: float
+
+    @classmethod
+    def for_classes(cls, class_weights: NDArray[np.float64], error_share: float) -> Self:
+        """With a rare class, all gains are small, and so are those of chance. The scale makes up for that."""
+        impurity = 1 - float(np.square(class_weights / class_weights.sum()).sum())
+        return cls(error_share, max(2.0, 1 / max(impurity, 1e-12)))
+
+    def of_rows(self, tree: Tree, strength: float) -> NDArray[np.float64]:
+        """By node and class: the loss on one row, if the node were a leaf shrunk by that strength."""
+        shares = native.shrink(tree.first_child, tree.class_weights, strength)
+        brier = 1 - 2 * shares + (shares * shares).sum(axis=1, keepdims=True)
+        errors = np.arange(shares.shape[1]) != shares.argmax(axis=1)[:, None]
+        return self.scale * (self.error_share * errors + (1 - self.error_share) * brier)
+
+    def of_leaves(self, tree: Tree) -> NDArray[np.float64]:
+        return (tree.class_weights * self.of_rows(tree, 0)).sum(axis=1)
+
+
+class Pruner:
+    """A subtree costs what its leaves do, a price for each condition, and more for long lists of categories."""
+
+    def __init__(self, tree: Tree, leaf_costs: NDArray[np.float64], bins: Bins, least_rows: float = 1) -> None:
+        self.tree, self.leaf_costs = tree, leaf_costs
+        self.roots = tree.roots()
+        self._sizes = tree.tests.sizes
+        self._surcharges = native.surcharges(tree.tests, bins.offsets)
+        # Revising a test can starve the nodes below it.
+        is_starved = (tree.n_rows < max(least_rows, 1)) & (np.arange(tree.n_nodes) >= tree.n_roots)
+        self._allowed_costs = np.where(is_starved, np.inf, leaf_costs)
+
+    def keep(self, price: float, budget: int | None = None) -> Keeps:
+        """Each tree's cheapest subtree. At a price of -1, that is the largest one allowed."""
+        keeps = native.cheapest_subtree(self.tree.first_child, self._allowed_costs, self._test_costs(price))
+        if budget is not None and self.sizes(keeps).max() > budget:
+            keeps = self.budgets(max(price, 0), budget).keep(self.tree.n_roots, budget)
+        return keeps
+
+    def budgets(self, price: float, limit: int) -> native.Budgets:
+        return native.Budgets(self.tree.first_child, self._sizes, self._allowed_costs, self._test_costs(price), limit)
+
+    def leaves(self, keeps: Keeps) -> NDArray[np.bool_]:
+        return self.tree.nodes_under(keeps) & ~keeps
+
+    def sizes(self, keeps: Keeps) -> NDArray[np.float64]:
+        """By tree."""
+        return np.bincount(self.roots, self._sizes * keeps)
+
+    def costs(self, keeps: Keeps, price: float) -> NDArray[np.float64]:
+        """By tree."""
+        return np.bincount(self.roots, self.leaf_costs * self.leaves(keeps) + self._test_costs(max(price, 0)) * keeps)
+
+    def _test_costs(self, price: float) -> NDArray[np.float64]:
+        return price * self._sizes + self._surcharges * (price >= 0)
+
+
+def compress(tree: Tree, bins: Bins, charge: float) -> tuple[Keeps, NDArray[np.float64]]:
+    """The tests that describe the labels in the fewest bits, and the bits that each tree then saves."""
     weights = tree.class_weights
-    prior = 1 / np.count_nonzero(weights[0])
-    nats = gammaln(weights.sum(axis=1) + 1) - (gammaln(weights + prior) - gammaln(prior)).sum(axis=1)
-    return tree.cut_back(
-        native.cheapest_subtree(tree.first_child, nats / np.log(2), charge * tree.tests.sizes.astype(float))
-    )
+    # A leaf's probabilities cost half the logarithm of its rows for each class but one that it could hold.
+    n_classes = np.count_nonzero(weights, axis=1)
+    n_classes[tree.n_roots :] = n_classes[tree.first_child >= 0].repeat(2)
+    log_rows = -native.surprises(1 + weights.sum(axis=1, keepdims=True))[:, 0]
+    pruner = Pruner(tree, native.entropies(weights) + (n_classes - 1) / 2 * log_rows, bins)
+    keeps = pruner.keep(charge)
+    return keeps, pruner.leaf_costs[: tree.n_roots] - pruner.costs(keeps, charge)

@@ -1,37 +1,39 @@
 """What a learner tells the builder: how to score, how to search and when to stop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.bins import Bins
 from fasttree.data.targets import Targets
+from fasttree.kernels import native
 
+DRAWS_A_WEIGHTED_ROW = 16
 COUNTED_CUTS_A_COLUMN = 8  # neighbouring thresholds are nearly one hypothesis
 
 
 @dataclass(frozen=True)
 class Scoring:
-    criterion: str
     class_scales: NDArray[np.float64]
     has_repeats: bool
     rows_per_unit: float
     least_rows: float  # on each side of a test; 0 lets any row stand alone, however light
 
     @classmethod
-    def of(cls, targets: Targets, criterion: str, least_rows: int) -> "Scoring":
-        rows_per_unit = targets.n_rows / int(targets.totals.sum())
+    def of(cls, targets: Targets, least_rows: int) -> "Scoring":
+        rows_per_unit = targets.rows.n_rows / int(targets.rows.totals.sum())
         least = least_rows if least_rows > 1 else 0
-        return cls(criterion, targets.class_scales, targets.has_repeats, rows_per_unit, least)
+        return cls(targets.class_scales, targets.rows.has_repeats, rows_per_unit, least)
 
 
 @dataclass(frozen=True)
 class SearchSettings:
-    max_test_size: int
-    charge: float  # bits of gain that each condition must bring
     is_exact: bool = False  # find the best single threshold over all values, and not only near the best bin edge
     is_classic: bool = False
+    n_seeds: int = 2  # columns whose best cuts start the search
     beam_width: int = 2
     lookahead: int = 2
     grid_size: int = 8  # thresholds offered for each column, beside its best
@@ -40,12 +42,46 @@ class SearchSettings:
     least_sample: int = 4096
     most_sample: int = 32768
 
+    def sample_sizes(self, n_rows: NDArray[np.int64], is_weighted: bool) -> NDArray[np.int64]:
+        """Weights other than repeat counts are stood for by drawing rows several times."""
+        sizes = np.minimum(np.maximum(n_rows // 8, self.least_sample), self.most_sample)
+        return np.minimum(sizes, n_rows * (DRAWS_A_WEIGHTED_ROW if is_weighted else 1))
+
+
+@dataclass(frozen=True)
+class Style:
+    """How one tree's tests are searched for."""
+
+    criterion: str
+    max_test_size: int
+    charge: float  # bits of gain that each further condition in a test must bring
+    column_share: float = 1.0  # the chance that a node considers each column
+    softness: float = 0.0  # the share of a row that the search counts on the other side, if one condition decides it
+
+
+def pack_styles(styles: Sequence[Style]) -> NDArray[Any]:
+    """As the kernels read them."""
+    fields = [
+        (
+            s.charge,
+            s.column_share,
+            s.softness,
+            min(s.max_test_size, native.MAX_TEST_SIZE),
+            native.CRITERIA.index(s.criterion),
+        )
+        for s in styles
+    ]
+    return np.array(fields, native.STYLE)
+
 
 @dataclass(frozen=True)
 class StopRule:
     max_depth: int | None = None
     least_merit: float = -np.inf  # for each effective row; a node with no better test is a leaf
-    patience: int | None = None  # splits in a row that may fail to pay their charge; None for any number
+    # If there is a price, a test must gain that many bits, and that share of the tree's entropy so far.
+    price: float | None = None
+    price_share: float = 0.0
+    patience: int = 0  # tests in a row that may fail to pay, in case those below them do
 
 
 def charge_for(bins: Bins) -> float:

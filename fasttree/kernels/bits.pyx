@@ -32,6 +32,10 @@ cdef class BitMatrix:
                 self.valid[self.word_starts[k + 1] - 1] = (1ULL << (class_sizes[k] & 63)) - 1
         return 0
 
+    cdef int reserve(self, intp n_cuts) except -1 nogil:
+        self.bits = <uint64_t*>self.bit_memory.reserve(8 * self.n_words * LANES * ((n_cuts + LANES - 1) // LANES))
+        return 0
+
     cdef inline uint64_t* row_of(self, intp cut) noexcept nogil:
         """A cut's first word. Its others follow at a stride of LANES."""
         return self.bits + (cut // LANES) * self.n_words * LANES + cut % LANES
@@ -46,7 +50,7 @@ cdef class BitMatrix:
         cdef intp low = cuts[first].column, high = cuts[stop - 1].column + 1
         cdef intp ahead = (BLOCK + stop - first - 1) // (stop - first) if high - low <= 512 else 0
         cdef intp fetched = BLOCK
-        self.bits = <uint64_t*>self.bit_memory.reserve(8 * self.n_words * LANES * ((stop + LANES - 1) // LANES))
+        self.reserve(stop)
         while word < self.n_words:
             n = min(BLOCK // 64, self.n_words - word)
             column = -1
@@ -112,30 +116,27 @@ cdef class Tally:
     cdef uint64_t* carry
     cdef int32_t held[LARGEST_TEST]
     cdef intp n_held
-    # Set by `focus`: the rows whose count is m - 1 and m, and by class, their number and that of the rows above m.
-    cdef uint64_t* one_short
-    cdef uint64_t* just_enough
-    cdef double* n_one_short
-    cdef double* n_just_enough
-    cdef double* n_above
+    # Set by `focus`, for counts m - 2 to m + 1: the rows with just that count, and by class, with at least that.
+    cdef uint64_t* exactly[4]
+    cdef double* n_at_least[5]
+    cdef double softness  # the share of a row that crosses over, if one condition could take it across
 
     def __init__(self, BitMatrix matrix):
         self.matrix = matrix
         self.memory = Buffer()
 
     cdef int clear(self, intp most_literals) except -1 nogil:
-        cdef intp n_words = self.matrix.n_words, n_classes = self.matrix.n_classes
+        cdef intp i, n_words = self.matrix.n_words, n_classes = self.matrix.n_classes
         self.n_held = 0
         self.n_planes = 1
-        while (1 << self.n_planes) <= most_literals + 1:
+        while (1 << self.n_planes) <= most_literals + 2:
             self.n_planes += 1
-        self.planes = <uint64_t*>self.memory.zeros(8 * ((self.n_planes + 3) * n_words + 3 * n_classes))
+        self.planes = <uint64_t*>self.memory.zeros(8 * ((self.n_planes + 5) * n_words + 5 * n_classes))
         self.carry = self.planes + self.n_planes * n_words
-        self.one_short = self.carry + n_words
-        self.just_enough = self.one_short + n_words
-        self.n_one_short = <double*>(self.just_enough + n_words)
-        self.n_just_enough = self.n_one_short + n_classes
-        self.n_above = self.n_just_enough + n_classes
+        for i in range(4):
+            self.exactly[i] = self.carry + (i + 1) * n_words
+        for i in range(5):
+            self.n_at_least[i] = <double*>(self.carry + 5 * n_words) + i * n_classes
         return 0
 
     cdef void ripple(self, int32_t literal, bint subtract) noexcept nogil:
@@ -169,7 +170,7 @@ cdef class Tally:
         cdef const uint64_t* plane = self.planes
         cdef const uint64_t* valid = self.matrix.valid
         memset(mask, 255, 8 * n_words)
-        for bit in range(self.n_planes):
+        for bit in range(self.n_planes if count > 0 else 0):
             if (count >> bit) & 1:
                 for word in range(n_words):
                     mask[word] &= plane[word]
@@ -182,48 +183,58 @@ cdef class Tally:
 
     cdef void focus(self, intp m) noexcept nogil:
         """Find the only rows that one more literal can move, whether m stays or rises."""
-        cdef uint64_t* one_short = self.one_short
-        cdef uint64_t* just_enough = self.just_enough
-        cdef uint64_t* above = self.carry
-        cdef intp word
-        self.at_least(m - 1, one_short)
-        self.at_least(m, just_enough)
-        self.at_least(m + 1, above)
-        for word in range(self.matrix.n_words):
-            one_short[word] ^= just_enough[word]
-            just_enough[word] ^= above[word]
-        self.matrix.count_mask(one_short, self.n_one_short)
-        self.matrix.count_mask(just_enough, self.n_just_enough)
-        self.matrix.count_mask(above, self.n_above)
+        cdef intp word, level, first = self.softness == 0, last = 4 - first
+        cdef uint64_t* mask
+        cdef uint64_t* below
+        for level in range(first, last + 1):
+            mask = self.exactly[level] if level < 4 else self.carry
+            self.at_least(m - 2 + level, mask)
+            self.matrix.count_mask(mask, self.n_at_least[level])
+            below = self.exactly[max(level - 1, 0)]
+            for word in range(self.matrix.n_words if level > first else 0):
+                below[word] ^= mask[word]
+
+    cdef inline double blend(self, double looser, double exact, double stricter) noexcept nogil:
+        return exact + self.softness * (looser - 2 * exact + stricter)
+
+    cdef void count_passing(self, intp m, double* yes) noexcept nogil:
+        cdef intp k
+        self.focus(m)
+        for k in range(self.matrix.n_classes):
+            yes[k] = self.blend(self.n_at_least[1][k], self.n_at_least[2][k], self.n_at_least[3][k])
 
     cdef void count_additions(self, intp first_cut, intp n_cuts, double* yes) noexcept nogil:
         """The class counts that pass after each way to add each of up to CUTS_A_BLOCK cuts.
 
         `yes` has BLOCK counts for each class: literals with m kept, then literals with m raised.
         """
-        cdef int64_t short_met[CUTS_A_BLOCK]
-        cdef int64_t enough_met[CUTS_A_BLOCK]
-        cdef intp k, i, start, n_words
-        cdef double passing, above, a, b, all_a, all_b
+        cdef int64_t met[4][CUTS_A_BLOCK]
+        cdef double reaching[4][2 * CUTS_A_BLOCK]  # one above each count, once a literal is added
+        cdef intp k, i, level, start, n_words, first = self.softness == 0
+        cdef double already, possible
+        cdef double* out
         for k in range(self.matrix.n_classes):
             start = self.matrix.word_starts[k]
             n_words = self.matrix.word_starts[k + 1] - start
-            for i in range((n_cuts + LANES - 1) // LANES):
-                count_lanes(
-                    self.matrix.row_of(first_cut + i * LANES) + start * LANES, self.one_short + start,
-                    self.just_enough + start, n_words, short_met + i * LANES, enough_met + i * LANES)
-            above, all_a, all_b = self.n_above[k], self.n_one_short[k], self.n_just_enough[k]
-            passing = above + all_b
-            for i in range(n_cuts):
-                a, b = <int32_t>short_met[i], <int32_t>enough_met[i]
-                yes[2 * i] = passing + a
-                yes[2 * i + 1] = passing + all_a - a
-                yes[2 * (n_cuts + i)] = above + b
-                yes[2 * (n_cuts + i) + 1] = above + all_b - b
+            for level in range(first, 4 - first, 2):
+                for i in range((n_cuts + LANES - 1) // LANES):
+                    count_lanes(
+                        self.matrix.row_of(first_cut + i * LANES) + start * LANES, self.exactly[level] + start,
+                        self.exactly[level + 1] + start, n_words, met[level] + i * LANES, met[level + 1] + i * LANES)
+            for level in range(first, 4 - first):
+                out = yes + (level - 1) * 2 * n_cuts if first else &reaching[level][0]
+                already, possible = self.n_at_least[level + 1][k], self.n_at_least[level][k]
+                for i in range(n_cuts):
+                    out[2 * i] = already + <int32_t>met[level][i]
+                    out[2 * i + 1] = possible - <int32_t>met[level][i]
+            for level in range(0 if first else 2):
+                out = yes + level * 2 * n_cuts
+                for i in range(2 * n_cuts):
+                    out[i] = self.blend(reaching[level][i], reaching[level + 1][i], reaching[level + 2][i])
             yes += BLOCK
 
 
-def count_additions(Binned table, scoring, class_rows, const int32_t[:, ::1] ranges, steps):
+def count_additions(Binned table, scoring, class_rows, const int32_t[:, ::1] ranges, steps, double softness):
     """Run the matrix and the tally by themselves, on cuts given as (column, first code, last code).
 
     For each step (literals, m), returns the rows that would pass, by class, raising of m and added literal.
@@ -244,6 +255,7 @@ def count_additions(Binned table, scoring, class_rows, const int32_t[:, ::1] ran
     for i in range(n_cuts):
         cuts[i] = Cut(ranges[i, 0], ranges[i, 1], ranges[i, 2], 0, -1, 0, 0)
     matrix.pack(Scanner(table, Scorer(scoring)), cuts, 0, n_cuts)
+    tally.softness = softness
     tally.clear(LARGEST_TEST)
     result = np.empty((len(steps), len(class_rows), 2, 2 * n_cuts))
     for i, (literals, m) in enumerate(steps):

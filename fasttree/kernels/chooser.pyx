@@ -4,7 +4,6 @@ from libc.math cimport ceil
 
 
 cdef enum:
-    DRAWS_A_WEIGHTED_ROW = 16  # relative weights become numbers of copies, to this resolution
     MOST_MATRIX_BITS = 1 << 30
     CLEAR_BITS = 20
 
@@ -18,8 +17,11 @@ cdef class Chooser:
     cdef Search search
     cdef ProposalWriter writer
     cdef StopFlag stop
-    cdef bint is_exact, has_repeats
-    cdef intp grid_size, most_columns, least_sample, most_sample
+    cdef bint is_exact
+    cdef intp grid_size, most_columns, n_seeds
+    cdef TestView incumbents
+    cdef intp sample_size
+    cdef double column_share
     cdef Buffer best_memory, rank_memory
     cdef Cut* best_cuts  # by column
     cdef int64_t[::1] spans  # of the open node, by the scorer's classes
@@ -35,24 +37,29 @@ cdef class Chooser:
         self.writer = ProposalWriter(self.scanner)
         self.stop = stop
         self.is_exact = settings.is_exact
-        self.has_repeats = scoring.has_repeats
         self.grid_size, self.most_columns = settings.grid_size, settings.most_columns
-        self.least_sample, self.most_sample = settings.least_sample, settings.most_sample
+        self.n_seeds = min(settings.n_seeds, WIDEST_BEAM)
         self.best_memory, self.rank_memory = Buffer(), Buffer()
         self.best_cuts = <Cut*>self.best_memory.reserve(table.n_columns * sizeof(Cut))
         self.spans = np.empty(2 * len(scoring.class_scales), np.int64)
         self.n_drawn = np.empty(len(scoring.class_scales), np.intp)
         self.n_bins = table.offsets[table.n_columns]
 
-    def propose(
-        self, Rows rows, const int64_t[:, :, ::1] spans, const int64_t[:, ::1] totals, const int64_t[::1] slots,
-        const int64_t[:, :, ::1] histograms, const uint64_t[::1] seeds, intp first, intp stop,
-    ):
-        """Propose for nodes first to stop. A node whose slot is -1 has no histograms, and its rows are read."""
+    def propose(self, Rows rows, const int64_t[:, :, ::1] histograms, request, intp first, intp stop):
+        """Propose for nodes first to stop of a fasttree.growth.proposals.Request."""
+        cdef const int64_t[:, :, ::1] spans = request.nodes.spans
+        cdef const int64_t[:, ::1] totals = request.nodes.totals
+        cdef const int64_t[::1] slots = request.slots, seeds = request.seeds, sample_sizes = request.sample_sizes
+        cdef const Style[::1] styles = request.styles
         cdef intp node, k
+        self.incumbents = None if request.incumbents is None else TestView(request.incumbents)
         self.writer.clear()
         with nogil:
             for node in range(first, stop):
+                self.scorer.criterion, self.search.charge = styles[node].criterion, styles[node].charge
+                self.search.max_size = min(styles[node].max_test_size, <int32_t>LARGEST_TEST)
+                self.column_share, self.sample_size = styles[node].column_share, sample_sizes[node]
+                self.search.tally.softness = styles[node].softness
                 self.scorer.open_node(&totals[node, 0])
                 for k in range(self.scorer.n_classes):
                     self.spans[2 * k] = spans[node, self.scorer.labels[k], 0]
@@ -68,9 +75,11 @@ cdef class Chooser:
 
     cdef int propose_for(self, Rows rows, intp node, const int64_t* totals, uint64_t seed) except -1 nogil:
         cdef double charge = self.search.charge, merit = -INFINITY
-        cdef intp column, best_column = -1, grid_size = self.grid_size
+        cdef intp seeds[WIDEST_BEAM]
+        cdef intp column, n_seeds, best_column = -1, grid_size = self.grid_size
         cdef bint may_search = self.search.max_size > 1 and self.scorer.ceiling(2 * charge) > -charge
         cdef Cut* cut
+        cdef Draft incumbent
         if may_search:
             grid_size = min(grid_size, max(
                 MOST_MATRIX_BITS // (self.plan_sample() * min(self.table.n_columns, self.most_columns)), 2))
@@ -79,6 +88,10 @@ cdef class Chooser:
         for column in range(self.table.n_columns):
             if self.stop.is_set:
                 return 0
+            if scramble(seed - column) >> 11 >= self.column_share * 2.0 ** 53:
+                self.best_cuts[column].merit = -INFINITY
+                self.search.n_occupied[column] = 0
+                continue
             self.load(rows, column)
             self.search.n_occupied[column] = self.scanner.n
             self.writer.has_missing[column] = self.scanner.has_missing
@@ -90,10 +103,14 @@ cdef class Chooser:
                 self.offer_cuts(cut, grid_size)
         if best_column < 0:
             return self.propose_rivals(rows, node, merit)
-        may_search = may_search and self.scorer.ceiling(2 * charge) > merit
+        # Under softness, a test may be worth its conditions although a single cut is as good on these rows.
+        may_search = may_search and self.scorer.ceiling(2 * charge) > (
+            4 * charge if self.search.tally.softness else merit)
         if may_search:
+            n_seeds = self.keep_best_columns(seeds)
+            self.adopt_incumbent(rows, node, &incumbent)
             self.draw_sample(rows, seed)
-            self.search_best_columns()
+            self.search.run(seeds, n_seeds, &incumbent)
             self.scorer.open_node(totals)
             if self.is_clear_win():
                 # With no other proposal to beat, the sample's counts will do.
@@ -113,13 +130,15 @@ cdef class Chooser:
         """Whether the search's test is sure to be valid on all the rows, and far better than any single cut."""
         cdef Draft* best = &self.search.best
         cdef intp i, j
-        if self.is_exact or self.scorer.least_rows > 1 or self.scorer.criterion == GAIN_RATIO or best.n < 2:
+        if self.is_exact or self.scorer.least_rows > 1 or self.scorer.criterion in (GAIN_RATIO, AGREEMENT):
+            return False
+        if self.search.tally.softness:
             return False
         for i in range(best.n):
             for j in range(i):
                 if self.search.cut(best.literals[i] >> 1).column == self.search.cut(best.literals[j] >> 1).column:
                     return False
-        return best.merit > 1.1 * self.search.seed_merit + CLEAR_BITS
+        return best.n > 1 and best.merit > 1.1 * self.search.seed_merit + CLEAR_BITS
 
     cdef int find_best_cut(self, Cut* cut) except -1 nogil:
         if self.scanner.n < 2:
@@ -139,7 +158,7 @@ cdef class Chooser:
         cdef intp column, with_missing, n_known
         cdef Cut rival
         for column in range(self.table.n_columns):
-            if self.table.is_category(column) or self.stop.is_set:
+            if self.table.is_category(column) or self.search.n_occupied[column] == 0 or self.stop.is_set:
                 continue
             n_known = self.search.n_occupied[column] - self.writer.has_missing[column]
             if self.is_exact or merit == -INFINITY or n_known == 1:
@@ -166,7 +185,7 @@ cdef class Chooser:
                 else:
                     is_wanted = n <= 3 * grid_size or self.scanner.bin_weight(index) * 3 * grid_size >= total
                 if is_wanted or best.levels < 0 and self.scanner.codes[index] == best.first:
-                    self.search.add_cut(self.scanner.cut_of_level(index))
+                    self.search.add_cut(self.scanner.cut_of_level(index, self.search.is_classic))
             return 0
         if self.scanner.has_missing:
             total -= self.scanner.bin_weight(0)
@@ -190,17 +209,13 @@ cdef class Chooser:
     cdef intp plan_sample(self) noexcept nogil:
         """Decide how many rows of each class to draw, with more than its share for a rare one. Returns their sum."""
         cdef intp k, n_classes = self.scorer.n_classes, planned = 0
-        cdef double n_rows = 0, n_copies = 0, size, share, copies
+        cdef double n_units = 0, share
         for k in range(n_classes):
-            n_rows += self.scorer.totals[k] if self.has_repeats else self.spans[2 * k + 1] - self.spans[2 * k]
-        n_copies = n_rows if self.has_repeats else DRAWS_A_WEIGHTED_ROW * n_rows
-        size = min(max(n_rows / 8, <double>self.least_sample), <double>self.most_sample)
+            n_units += self.scorer.totals[k]
         for k in range(n_classes):
-            copies = self.scorer.totals[k]
-            if not self.has_repeats:
-                copies = min(copies, <double>(DRAWS_A_WEIGHTED_ROW * (self.spans[2 * k + 1] - self.spans[2 * k])))
             share = max(self.scorer.totals[k] * self.scorer.scales[k] / self.scorer.weight, 0.5 / n_classes)
-            self.n_drawn[k] = <intp>(copies if n_copies <= size else min(copies, ceil(size * share)))
+            share = 1 if n_units <= self.sample_size else share
+            self.n_drawn[k] = <intp>min(self.scorer.totals[k], ceil(self.sample_size * share))
             planned += self.n_drawn[k]
         return planned
 
@@ -214,12 +229,33 @@ cdef class Chooser:
         self.scorer.open_sample(&self.n_drawn[0])
         return 0
 
-    cdef int search_best_columns(self) except -1 nogil:
-        """Search among the cuts of the best columns, starting from the best cuts of the very best."""
+    cdef int adopt_incumbent(self, Rows rows, intp node, Draft* draft) except -1 nogil:
+        """Make a draft of the node's present test, less any conditions that are the same on all its rows."""
+        cdef intp index, n_held
+        cdef bint negated
+        cdef Cut cut
+        draft.n, draft.cost, draft.key = 0, 0, 0
+        if self.incumbents is None:
+            return 0
+        draft.m = self.incumbents.m[node]
+        for index in range(self.incumbents.starts[node], self.incumbents.starts[node + 1]):
+            self.load(rows, self.incumbents.conditions[index].column)
+            n_held = self.scanner.copy_condition(self.incumbents, index, &cut)
+            negated = self.incumbents.conditions[index].negated
+            if 0 < n_held < self.scanner.n:
+                self.search.add_cut(cut)
+                if self.search.fits(draft, <int32_t>(2 * self.search.n_cuts - 2 + negated)):
+                    self.search.put(draft, <int32_t>(2 * self.search.n_cuts - 2 + negated))
+            else:
+                draft.m -= (n_held > 0) != negated
+        draft.m = min(max(draft.m, 1), draft.n)
+        return 0
+
+    cdef intp keep_best_columns(self, intp* seeds) except -1 nogil:
+        """Drop the cuts of all but the best columns, and list the best cuts of the very best. Returns how many."""
         cdef intp n = self.table.n_columns, column, index, kept = 0, n_seeds = 0
         cdef Keyed* order = <Keyed*>self.rank_memory.reserve(n * (2 * sizeof(Keyed) + sizeof(intp)))
         cdef intp* ranks = <intp*>(order + 2 * n)
-        cdef intp seeds[WIDEST_BEAM]
         cdef Cut cut
         cdef const Cut* best
         for column in range(n):
@@ -241,12 +277,12 @@ cdef class Chooser:
             best = &self.best_cuts[cut.column]
             if ranks[cut.column] >= self.most_columns:
                 continue
-            if ranks[cut.column] < self.search.width and cut.levels == best.levels and (
+            if ranks[cut.column] < self.n_seeds and cut.levels == best.levels and (
                 cut.first == best.first and cut.last == best.last
             ):
                 seeds[ranks[cut.column]] = kept
                 n_seeds += 1
             self.search.cut(kept)[0] = cut
             kept += 1
-        self.search.n_cuts = kept
-        return self.search.run(seeds, n_seeds)
+        self.search.n_cuts = self.search.n_offered = kept
+        return n_seeds

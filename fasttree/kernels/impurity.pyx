@@ -1,9 +1,21 @@
 # Scoring two-way splits from class counts: entropy, gain ratio and Gini.
 
 cdef enum:
-    ENTROPY, GAIN_RATIO, GINI
+    ENTROPY, GAIN_RATIO, GINI, AGREEMENT
 
-CRITERIA = ("entropy", "gain_ratio", "gini")
+# "agreement" is the weight that a test puts right, if class 0 should go one way and class 1 the other.
+CRITERIA = ("entropy", "gain_ratio", "gini", "agreement")
+
+
+cdef struct Style:
+    double charge
+    double column_share
+    double softness
+    int32_t max_test_size
+    int32_t criterion
+
+STYLE = np.dtype(
+    [("charge", "f8"), ("column_share", "f8"), ("softness", "f8"), ("max_test_size", "i4"), ("criterion", "i4")])
 
 cdef double TIE = 1e-12  # of a node's weight: merits this close are equal, and the earlier one wins
 cdef double TINY = 1e-300
@@ -61,7 +73,6 @@ cdef class Scorer:
     cdef bint has_side_table
 
     def __init__(self, scoring):
-        self.criterion = CRITERIA.index(scoring.criterion)
         self.least_rows = max(scoring.least_rows * (1 - 1e-9), TINY)
         self.class_scales = scoring.class_scales
         self.rows_per_unit = scoring.rows_per_unit
@@ -118,7 +129,7 @@ cdef class Scorer:
             self.impurity = self.weight * max(self.n_classes - 1, 1) * 0.7213475204444817
             self.bits_per_gini = self.impurity / max(self.weight - squares / self.weight, self.tolerance)
         else:
-            self.impurity = self.entropy()
+            self.impurity = self.weight if self.criterion == AGREEMENT else self.entropy()
 
     cdef int tabulate(self, double n_splits) except -1 nogil:
         """Work out the logarithms once, if the node has fewer units than there are splits to score."""
@@ -129,7 +140,7 @@ cdef class Scorer:
         for k in range(self.n_classes):
             n_units += self.totals[k]
             is_even &= self.scales[k] == self.scales[0]
-        if self.criterion == GINI or n_units > min(n_splits, 1e6):
+        if self.criterion >= GINI or n_units > min(n_splits, 1e6):
             return 0
         self.table = terms = <double*>self.table_memory.reserve((2 * <intp>n_units + self.n_classes + 1) * 8)
         for k in range(self.n_classes):
@@ -176,6 +187,9 @@ cdef class Scorer:
                     a, b = yes[i] * scale, (total - yes[i]) * scale
                     yes_terms[i] += a * a
                     no_terms[i] += b * b
+            elif self.criterion == AGREEMENT:
+                for i in range(n):
+                    yes_terms[i] += (total - yes[i] if k else yes[i]) * scale
             elif table != NULL:
                 for i in range(n):
                     yes_terms[i] += table[<intp>yes[i]]
@@ -188,6 +202,9 @@ cdef class Scorer:
             for i in range(n):
                 a = yes_terms[i] / max(yes_weight[i], TINY) + no_terms[i] / max(no_weight[i], TINY)
                 merits[i] = impurity - (weight - a) * bits_per_gini - costs[i]
+        elif self.criterion == AGREEMENT:
+            for i in range(n):
+                merits[i] = max(yes_terms[i], weight - yes_terms[i]) - costs[i]
         else:
             if self.has_side_table:
                 for i in range(n):

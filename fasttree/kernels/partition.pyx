@@ -67,17 +67,26 @@ cdef void count_condition(
         counts[i] += <uint8_t>(codes[i] <= last) ^ negated if codes[i] else with_missing
 
 
+cdef void count_test(
+    Binned table, TestView tests, intp test, const int32_t* rows, intp n, uint8_t* counts
+) noexcept nogil:
+    cdef uint16_t codes[BLOCK]
+    cdef intp index
+    memset(counts, 0, n)
+    memset(codes, 0, 128 * words_for(n))
+    for index in range(tests.starts[test], tests.starts[test + 1]):
+        count_condition(table, tests, index, rows, n, codes, counts)
+
+
 def partition(
     Rows rows, tests, const int64_t[::1] test_of_span, const int64_t[:, ::1] spans,
     int64_t[::1] middles, int64_t[::1] yes_weights,
 ):
     """Move each span's rows that pass its test to its front, in order. Write where they end, and their weight."""
     cdef TestView view = TestView(tests)
-    cdef uint16_t codes[BLOCK]
     cdef uint8_t counts[BLOCK]
     cdef intp span, test, index, first, stop, start, middle, n, n_yes, n_no
     cdef int64_t weight
-    memset(codes, 0, sizeof(codes))
     with nogil:
         for span in range(spans.shape[0]):
             test = test_of_span[span]
@@ -86,9 +95,7 @@ def partition(
             while start < stop:
                 n = min(<intp>BLOCK, stop - start)
                 n_no = start - middle
-                memset(counts, 0, BLOCK)
-                for index in range(view.starts[test], view.starts[test + 1]):
-                    count_condition(rows.table, view, index, &rows.order[start], n, codes, counts)
+                count_test(rows.table, view, test, &rows.order[start], n, counts)
                 n_yes = part_block(
                     &rows.order[start], counts, n, view.m[test], &rows.order[middle], &rows.spare_order[first + n_no])
                 if rows.is_weighted:

@@ -39,6 +39,11 @@ cdef double threshold_between(double low, double high, int kind) noexcept nogil:
     return shortest_decimal(low, high)
 
 
+def round_threshold(double low, double high, int kind):
+    """The threshold that stands for a gap, in a column of one of the VALUE_KINDS."""
+    return threshold_between(low, high, kind)
+
+
 @cython.final
 cdef class Placer:
     cdef Binned table
@@ -60,29 +65,33 @@ cdef class Placer:
         self.yes = np.empty(len(scoring.class_scales))
 
     def place(
-        self, proposals, intp first, const int64_t[:, ::1] totals, const int64_t[:, ::1] yes_weights,
+        self, proposals, intp first, request, int64_t[:, ::1] yes_weights,
         const int64_t[::1] starts, const Sighting[::1] sightings,
     ):
-        """Rewrite the surveyed proposals, which start at `first`, in their final form. Returns their merits."""
+        """Rewrite the surveyed proposals, which start at `first`, and their counts. Returns their merits."""
         cdef TestView tests = TestView(proposals.tests)
         cdef Condition[::1] conditions = proposals.tests.conditions
         cdef int32_t[::1] m = proposals.tests.m
         cdef const Window[::1] windows = proposals.windows
         cdef const int64_t[::1] nodes = proposals.nodes
+        cdef const int64_t[:, ::1] totals = request.nodes.totals
+        cdef const Style[::1] styles = request.styles
         cdef const double[::1] costs = proposals.costs
         result = np.empty(yes_weights.shape[0])
         cdef double[::1] merits = result
         cdef intp i, test, start, n, index
+        cdef bint negates
         with nogil:
             for i in range(yes_weights.shape[0]):
                 test = first + i
                 start = tests.starts[test]
                 n = tests.starts[test + 1] - start
+                self.scorer.criterion = styles[nodes[test]].criterion
                 self.open_test(&totals[nodes[test], 0], &yes_weights[i, 0])
                 self.n_sightings = starts[i + 1] - starts[i]
                 self.sightings = &sightings[starts[i]] if self.n_sightings else NULL
-                self.counts = <uint8_t*>self.count_memory.reserve(self.table.raw.n_rows)
                 for index in range(self.n_sightings):
+                    self.counts = <uint8_t*>self.count_memory.reserve(self.sightings[index].row + 1)
                     self.counts[self.sightings[index].row] = <uint8_t>self.sightings[index].count
                 for index in range(n):
                     if windows[start + index].low:
@@ -94,7 +103,11 @@ cdef class Placer:
                         conditions[index].threshold == conditions[index - 1].threshold
                     ):
                         merits[i] = -INFINITY  # the two ends of a range have met
-                if self.reads_better_negated(&conditions[start], n):
+                negates = self.reads_better_negated(&conditions[start], n)
+                for index in range(self.scorer.n_classes):
+                    yes_weights[i, self.scorer.labels[index]] = <int64_t>(
+                        self.scorer.totals[index] - self.yes[index] if negates else self.yes[index])
+                if negates:
                     m[test] = <int32_t>(n + 1 - m[test])
                     for index in range(start, start + n):
                         conditions[index].negated ^= 1

@@ -10,6 +10,19 @@ cdef struct Visit:
     int32_t stop
 
 
+cdef inline intp visit_children(Visit visit, int32_t first_child, intp n_yes, Visit* pending) noexcept nogil:
+    """Queue the children that have rows, and return how many do."""
+    cdef int32_t middle = visit.start + <int32_t>n_yes
+    cdef intp n = 0
+    if middle < visit.stop:
+        pending[n] = Visit(first_child + 1, middle, visit.stop)
+        n += 1
+    if visit.start < middle:
+        pending[n] = Visit(first_child, visit.start, middle)
+        n += 1
+    return n
+
+
 cdef intp part_raw_rows(
     Columns columns, TestView tests, intp test, int32_t* rows, intp n, int32_t* spare
 ) noexcept nogil:
@@ -38,8 +51,8 @@ def find_leaves(Columns columns, tests, const int32_t[::1] first_child, intp fir
     cdef Visit* pending = <Visit*>memory.reserve(TILE * (sizeof(Visit) + 2 * sizeof(int32_t)))
     cdef int32_t* rows = <int32_t*>(pending + TILE)
     cdef Visit visit
-    cdef intp i, n, n_pending, start = first
-    cdef int32_t middle, child
+    cdef intp i, n, n_yes, n_pending, start = first
+    cdef int32_t child
     with nogil:
         while start < stop:
             n = min(<intp>TILE, stop - start)
@@ -55,13 +68,8 @@ def find_leaves(Columns columns, tests, const int32_t[::1] first_child, intp fir
                     for i in range(visit.start, visit.stop):
                         leaves[rows[i] - first] = visit.node
                     continue
-                middle = visit.start + <int32_t>part_raw_rows(
+                n_yes = part_raw_rows(
                     columns, view, visit.node, rows + visit.start, visit.stop - visit.start, rows + TILE)
-                if middle < visit.stop:
-                    pending[n_pending] = Visit(child + 1, middle, visit.stop)
-                    n_pending += 1
-                if visit.start < middle:
-                    pending[n_pending] = Visit(child, visit.start, middle)
-                    n_pending += 1
+                n_pending += visit_children(visit, child, n_yes, pending + n_pending)
             start += n
     return result

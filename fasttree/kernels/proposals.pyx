@@ -112,4 +112,4 @@ cdef class ProposalWriter:
             else:
                 self.write_condition(terms + start, stop - start)
             start = stop
-        return self.close_test(node, m, draft.cost)
+        return self.close_test(node, m, search.charge if search.tally.softness else draft.cost)

@@ -17,6 +17,11 @@ cdef struct Cut:
     double merit
 
 
+cdef inline double bits_for_one_more(intp n, intp size) noexcept nogil:
+    """Naming `size` of n categories takes log2 C(n, size) bits, of which the charge covers one of a short list."""
+    return log2_of(<double>(n - size + 1) / (size if size > 1 else min(n, <intp>SHORT_LIST)))
+
+
 @cython.final
 cdef class Scanner:
     cdef Binned table
@@ -132,8 +137,9 @@ cdef class Scanner:
             return Cut(<int32_t>self.column, 1, <int32_t>self.table.n_codes(self.column) - 1, 0, -1, 0, 0)
         return Cut(<int32_t>self.column, not with_missing, self.codes[index], self.codes[index + 1], -1, 0, 0)
 
-    cdef inline Cut cut_of_level(self, intp index) noexcept nogil:
-        return Cut(<int32_t>self.column, self.codes[index], self.codes[index], 0, -1, 0, 0)
+    cdef inline Cut cut_of_level(self, intp index, bint is_free) noexcept nogil:
+        cdef double surcharge = 0 if is_free else bits_for_one_more(self.n, 1)
+        return Cut(<int32_t>self.column, self.codes[index], self.codes[index], 0, -1, surcharge, 0)
 
     cdef Cut best_threshold(self, const double* base, double cost) noexcept nogil:
         """The best cut, if its rows join `base` (NULL for none) on one side. Its merit is -inf if there is none."""
@@ -197,7 +203,7 @@ cdef class Scanner:
             self.sweep.set_side(self.bin(index))
             self.sweep.offer(index, cost)
         self.sweep.finish()
-        cdef Cut cut = self.cut_of_level(max(self.sweep.tag, 0))
+        cdef Cut cut = self.cut_of_level(max(self.sweep.tag, 0), True)
         cut.merit = self.sweep.merit
         return cut
 
@@ -214,15 +220,13 @@ cdef class Scanner:
         cdef double* surcharges = <double*>self.surcharge_memory.zeros((n + 1) * sizeof(double))
         cdef Keyed* order
         cdef bint from_top
-        # Naming `size` of n categories takes log2 C(n, size) bits, of which the charge covers one category.
-        for size in range(2, n // 2 + 1):
-            surcharges[size] = surcharges[size - 1] + log2_of(<double>(n - size + 1) / size)
-            surcharges[n - size] = surcharges[size]
+        for size in range(1, n // 2 + 1):
+            surcharges[size] = surcharges[n - size] = surcharges[size - 1] + bits_for_one_more(n, size)
         self.sweep.start()
         for index in range(n if n > 1 else 0):
             self.sweep.set_side(base)
             self.sweep.add(self.bin(index))
-            self.sweep.offer(index, cost)
+            self.sweep.offer(index, cost + surcharges[1])
         for k in range(0 if n < 3 else 1 if n_classes == 2 else min(n_classes, <intp>MOST_ORDERS)):
             order = self.order_by_share(k)
             for from_top in range(1 + (base != NULL)):
@@ -239,12 +243,37 @@ cdef class Scanner:
         cdef uint64_t* levels = <uint64_t*>self.pool.append(8 * words_for(self.table.n_codes(self.column)))
         if step < 0:
             set_bit(levels, self.codes[size])
+            cut.surcharge = surcharges[1]
             return 0
         order = self.order_by_share(step >> 1)
         for index in range(size):
             set_bit(levels, self.codes[order[n - 1 - index if step & 1 else index].index])
         cut.surcharge = surcharges[size]
         return 0
+
+    cdef int copy_condition(self, TestView tests, intp index, Cut* cut) except -1 nogil:
+        """The nearest cut to a condition, before its negation. Returns on how many occupied bins it holds."""
+        cdef Condition condition = tests.conditions[index]
+        cdef bint holds_missing = self.has_missing and condition.with_missing != condition.negated
+        cdef intp i, last, n_held = 0
+        cdef uint64_t* levels
+        if tests.levels(index) == NULL:
+            last = code_of(self.table, self.column, condition.threshold)
+            last -= self.table.only_value(self.column, last) > condition.threshold
+            for i in range(self.has_missing, self.n):
+                n_held += self.codes[i] <= last
+            if n_held:
+                cut[0] = self.cut_after(self.has_missing + n_held - 1, holds_missing)
+            return n_held and n_held + holds_missing
+        cut[0] = Cut(<int32_t>self.column, 0, 0, 0, self.pool.used // 8, 0, 0)
+        levels = <uint64_t*>self.pool.append(8 * words_for(self.table.n_codes(self.column)))
+        for i in range(self.n):
+            if has_bit(tests.levels(index), self.codes[i]) or (self.codes[i] == 0 and holds_missing):
+                set_bit(levels, self.codes[i])
+                n_held += 1
+        for i in range(1, min(n_held, self.n - n_held) + 1):
+            cut.surcharge += bits_for_one_more(self.n, i)
+        return n_held
 
     cdef bint name_lighter_side(self, Cut* cut) noexcept nogil:
         """Swap a set for the other categories if those are lighter, unless that makes its list long.

@@ -50,10 +50,8 @@ cdef class Search:
         self.spans = np.empty(2 * self.scorer.labels.shape[0], np.int64)
         self.base = np.empty(self.scorer.labels.shape[0])
         self.n_occupied = np.empty(scanner.table.n_columns, np.intp)
-        self.max_size = min(settings.max_test_size, LARGEST_TEST)
         self.width = min(settings.beam_width, WIDEST_BEAM)
         self.lookahead = settings.lookahead
-        self.charge = settings.charge
         self.is_classic = settings.is_classic
 
     cdef inline Cut* cut(self, intp index) noexcept nogil:
@@ -149,8 +147,7 @@ cdef class Search:
 
     cdef void count_passing(self, const Draft* draft) noexcept nogil:
         self.tally.hold(draft.literals, draft.n)
-        self.tally.at_least(draft.m, self.tally.carry)
-        self.matrix.count_mask(self.tally.carry, &self.base[0])
+        self.tally.count_passing(draft.m, &self.base[0])
 
     cdef void estimate_passing(self, const intp* n_drawn) noexcept nogil:
         """Leave in `base` the best draft's counts, scaled from the sample to the scorer's node."""
@@ -214,18 +211,17 @@ cdef class Search:
         self.leave_out(&self.best, position, &draft)
         self.tally.hold(draft.literals, draft.n)
         self.tally.focus(draft.m)
-        self.matrix.list_rows(self.tally.one_short, rows, &self.spans[0])
+        self.matrix.list_rows(self.tally.exactly[1], rows, &self.spans[0])
         self.scanner.load_rows(column, rows, NULL, &self.spans[0])
         for k in range(self.scorer.n_classes):
-            self.base[k] = self.tally.n_above[k] + self.tally.n_just_enough[k]
+            self.base[k] = self.tally.n_at_least[2][k]
             if negated:  # the cut's rows join those that fail whatever it says
-                self.base[k] = self.scorer.totals[k] - self.base[k] - self.tally.n_one_short[k]
+                self.base[k] = self.scorer.totals[k] - self.tally.n_at_least[1][k]
         if is_category:
             self.scanner.best_set(&self.base[0], draft.cost + self.charge, &cut)
         else:
             cut = self.scanner.best_threshold(&self.base[0], draft.cost + self.charge)
-        # An equally good threshold is taken too: its window lies between rows that matter.
-        if cut.merit < self.best.merit + (1 if is_category else -1) * self.scorer.tolerance:
+        if cut.merit == -INFINITY:
             return False
         if is_category:
             negated ^= self.scanner.name_lighter_side(&cut)
@@ -235,10 +231,12 @@ cdef class Search:
             return False
         self.matrix.pack(self.scanner, self.cut(0), self.n_cuts - 1, self.n_cuts)
         self.put(&draft, literal)
-        draft.merit = cut.merit
+        draft.merit = self.merit_of(&draft) if self.tally.softness else cut.merit
         if self.keep_if_better(&draft):
             return True
-        self.best = draft
+        # An equally good threshold is taken too: its window lies between rows that matter.
+        if not is_category and draft.merit >= self.best.merit - self.scorer.tolerance:
+            self.best = draft
         return False
 
     cdef int polish(self) except -1 nogil:
@@ -259,13 +257,14 @@ cdef class Search:
                     break
         return improved
 
-    cdef int run(self, const intp* seeds, intp n_seeds) except -1 nogil:
-        """Leave in `best` the best test that grows from the seed cuts. The matrix must have its rows."""
+    cdef int run(self, const intp* seeds, intp n_seeds, Draft* incumbent) except -1 nogil:
+        """Leave in `best` the best test that grows from the seed cuts, or from a draft over the cuts not offered."""
         cdef Draft draft
-        cdef intp _, i
-        self.n_offered = self.n_cuts
-        self.matrix.pack(self.scanner, self.cut(0), 0, self.n_cuts)
-        self.scorer.tabulate(40 * self.n_cuts)
+        cdef intp i
+        self.matrix.pack(self.scanner, self.cut(0), 0, self.n_offered)
+        if self.n_cuts > self.n_offered:
+            self.matrix.pack(self.scanner, self.cut(0), self.n_offered, self.n_cuts)
+        self.scorer.tabulate(0 if self.tally.softness else 40 * self.n_cuts)
         self.tally.clear(self.max_size)
         self.best.merit, self.best.n = -INFINITY, 0
         self.beam.n = n_seeds
@@ -277,10 +276,26 @@ cdef class Search:
             self.keep_if_better(&draft)
         self.seed_merit = self.best.merit
         self.climb()
-        for _ in range(0 if self.is_classic else POLISH_ROUNDS):
+        if not self.is_classic:
+            self.improve()
+        if incumbent.n:
+            draft = self.best
+            incumbent.merit = self.merit_of(incumbent)
+            self.best = incumbent[0]
+            self.climb_from_best()
+            self.improve()
+            self.keep_if_better(&draft)
+        return 0
+
+    cdef int climb_from_best(self) except -1 nogil:
+        self.beam.n = 1
+        self.beam.drafts[0] = self.best
+        return self.climb()
+
+    cdef int improve(self) except -1 nogil:
+        cdef intp _
+        for _ in range(POLISH_ROUNDS):
             if self.best.n < 2 or not self.polish():
                 break
-            self.beam.n = 1
-            self.beam.drafts[0] = self.best
-            self.climb()
+            self.climb_from_best()
         return 0

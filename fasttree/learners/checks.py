@@ -16,7 +16,7 @@ def check_whole(name: str, value: Any, least: int, most: float = np.inf) -> int:
     if not (_is_whole(value) and least <= value <= most):
         limits = f"at least {least}" if most == np.inf else f"from {least} to {most:,}"
         raise ValueError(f"{name} must be a whole number, {limits}, not {value!r}.")
-    return int(value)
+    return min(int(value), 2**40)
 
 
 def check_limit(name: str, value: Any, least: int, most: float = np.inf) -> int | None:
@@ -33,6 +33,13 @@ def check_flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def check_share(name: str, value: Any) -> float:
+    """None counts as 0."""
+    if value is not None and not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise ValueError(f"{name} must be None or a share from 0 to 1, not {value!r}.")
+    return float(value or 0)
 
 
 def check_n_jobs(value: Any) -> int | None:

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from fasttree.data.bins import bin_table, find_bins
-from fasttree.growth.builder import grow
-from fasttree.growth.choosing import Chooser
-from fasttree.growth.counting import Counter
-from fasttree.growth.settings import Scoring, SearchSettings, StopRule
+from fasttree.growth.builder import Builder
+from fasttree.growth.settings import Scoring, SearchSettings, StopRule, Style
 from fasttree.kernels import native
 from fasttree.learners import checks
 from fasttree.learners.tree_classifier import Training, TreeClassifier
@@ -55,14 +52,13 @@ class ID2of3Classifier(TreeClassifier):
         max_test_size = checks.check_limit("max_test_size", self.max_test_size, 1) or native.MAX_TEST_SIZE
         max_depth = checks.check_limit("max_depth", self.max_depth, 1)
         splits_anyway = checks.check_flag("split_at_zero_gain", self.split_at_zero_gain)
-        scoring = Scoring.of(targets, "entropy", checks.check_least_rows(self.min_samples_leaf, targets.n_rows))
+        scoring = Scoring.of(targets, checks.check_least_rows(self.min_samples_leaf, targets.rows.n_rows))
 
         # Every row is searched. Only weights that stand for far more copies than this are sampled.
-        whole_table = max(16 * len(targets.order), 65_536)
+        whole_table = max(16 * len(targets.rows.order), 65_536)
         search = SearchSettings(
-            max_test_size,
-            charge=0.0,
             is_classic=True,
+            n_seeds=1,
             beam_width=1,
             lookahead=0,
             grid_size=MAX_BINS,
@@ -71,7 +67,6 @@ class ID2of3Classifier(TreeClassifier):
             most_sample=whole_table,
         )
         stop = StopRule(max_depth) if splits_anyway else StopRule(max_depth, least_merit=LEAST_GAIN)
-        bins = find_bins(table, targets, MAX_BINS, 0, workers)
-        binned = bin_table(table, bins, workers)
-        counter, chooser = Counter(binned, bins, targets, workers), Chooser(binned, scoring, search, workers)
-        return grow(counter, chooser, stop, 0, training.report)
+        builder = Builder.prepare(table, targets.rows, MAX_BINS, scoring, search, workers, seed=0)
+        style = Style("entropy", max_test_size, charge=0.0)
+        return builder.grow([targets.rows], [style], stop, report=training.report)

@@ -1,27 +1,67 @@
 """The decision tree with m-of-n tests."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
-from fasttree.data.bins import bin_table, find_bins
-from fasttree.growth.builder import grow
-from fasttree.growth.choosing import Chooser
-from fasttree.growth.counting import Counter
-from fasttree.growth.pruning import prune
-from fasttree.growth.settings import Scoring, SearchSettings, StopRule, charge_for
-from fasttree.kernels import native
+import pandas as pd
+
+from fasttree.growth import stages
+from fasttree.growth.builder import Builder
+from fasttree.growth.settings import Scoring
 from fasttree.learners import checks
 from fasttree.learners.tree_classifier import Training, TreeClassifier
+from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 
 
 class MofNTreeClassifier(TreeClassifier):
-    """A decision tree whose nodes ask whether at least m of n conditions hold."""
+    """A decision tree whose nodes ask whether at least m of n conditions hold.
+
+    Parameters
+    ----------
+    max_test_size : int, default=16
+        The most conditions in one test; none has more than 128. With 1, the tree is an ordinary binary one.
+    max_conditions : int or None, default=None
+        The most conditions in the whole tree. With None, the size is chosen from the data.
+    prune : bool, default=True
+        Keep only the conditions that help on held-out rows, and shrink small leaves' probabilities.
+    refine : bool, default=True
+        Try several kinds of tree, and improve the chosen one as a whole.
+    max_bins : int or None, default=255
+        Bins for each numeric column. Chosen thresholds are then placed on the raw values.
+        With None, the best single threshold is found among all distinct values.
+    criterion : {"entropy", "gain_ratio", "gini"}, default="entropy"
+        What a test should improve while the tree grows.
+    max_depth : int or None, default=None
+        The most tests between the root and a leaf.
+    min_samples_leaf : int or float, default=1
+        The fewest rows in a leaf, or their share of all rows. Rows count by their weights.
+    class_weight : dict, "balanced" or None, default=None
+        Relative weights of the classes.
+    categorical_features : "from_dtype", None or list, default="from_dtype"
+        Names, positions or a Boolean mask of the columns that hold categories. Text always does.
+    random_state : int, RandomState or None, default=0
+        Seeds the samples of rows and columns.
+    n_jobs : int or None, default=None
+        Threads. None means every core, within joblib's and threadpoolctl's limits. It never changes the model.
+    verbose : int, default=0
+        With 0, a progress bar shows only for a long fit at a terminal. With more, it always does.
+
+    Attributes
+    ----------
+    classes_, n_features_in_, feature_names_in_, feature_importances_
+        As in scikit-learn.
+    n_conditions_ : int
+        The tree's size.
+    """
 
     def __init__(
         self,
         *,
         max_test_size: int = 16,
+        max_conditions: int | None = None,
         prune: bool = True,
+        refine: bool = True,
         max_bins: int | None = 255,
         criterion: str = "entropy",
         max_depth: int | None = None,
@@ -33,7 +73,9 @@ class MofNTreeClassifier(TreeClassifier):
         verbose: int = 0,
     ) -> None:
         self.max_test_size = max_test_size
+        self.max_conditions = max_conditions
         self.prune = prune
+        self.refine = refine
         self.max_bins = max_bins
         self.criterion = criterion
         self.max_depth = max_depth
@@ -45,19 +87,46 @@ class MofNTreeClassifier(TreeClassifier):
         self.verbose = verbose
 
     def _learn(self, training: Training) -> Tree:
-        table, targets, workers = training.table, training.targets, training.workers
-        max_test_size = checks.check_whole("max_test_size", self.max_test_size, 1)
-        prunes = checks.check_flag("prune", self.prune)
+        rows = training.targets.rows
+        options = stages.Options(
+            checks.check_choice("criterion", self.criterion, ["entropy", "gain_ratio", "gini"]),
+            checks.check_whole("max_test_size", self.max_test_size, 1),
+            checks.check_limit("max_depth", self.max_depth, 1),
+            checks.check_limit("max_conditions", self.max_conditions, 0),
+            checks.check_flag("prune", self.prune),
+            checks.check_flag("refine", self.refine),
+        )
         max_bins = checks.check_limit("max_bins", self.max_bins, 2, 65_535)
-        criterion = checks.check_choice("criterion", self.criterion, native.CRITERIA)
-        max_depth = checks.check_limit("max_depth", self.max_depth, 1)
-        scoring = Scoring.of(targets, criterion, checks.check_least_rows(self.min_samples_leaf, targets.n_rows))
+        scoring = Scoring.of(training.targets, checks.check_least_rows(self.min_samples_leaf, rows.n_rows))
+        search = stages.search_for(rows.n_rows, is_exact=max_bins is None)
         seed = checks.check_seed(self.random_state)
+        builder = Builder.prepare(training.table, rows, max_bins or 255, scoring, search, training.workers, seed)
+        tree, self.size_path_ = stages.learn(builder, rows, options, training.report)
+        return tree
 
-        bins = find_bins(table, targets, max_bins or 255, seed, workers)
-        binned = bin_table(table, bins, workers)
-        search = SearchSettings(max_test_size, charge_for(bins), is_exact=max_bins is None)
-        stop = StopRule(max_depth, patience=2 if prunes else None)
-        counter, chooser = Counter(binned, bins, targets, workers), Chooser(binned, scoring, search, workers)
-        tree = grow(counter, chooser, stop, seed, training.report)
-        return prune(tree, search.charge) if prunes else tree
+    def size_path(self) -> pd.DataFrame:
+        """The accuracy and log loss that each size of tree buys, with a row for each tree that `at_size` can give.
+
+        Scores are cross-validated, except on a large table, where they are those of the training rows.
+        """
+        path = self._path()
+        sizes = [tree.n_conditions for tree in path.trees]
+        return pd.DataFrame({"n_conditions": sizes, "accuracy": path.accuracies, "log_loss": path.log_losses})
+
+    def at_size(self, n_conditions: int) -> Self:
+        """A fitted copy with the largest tree of the size path that has at most this many conditions."""
+        model = copy(self)
+        model.tree_ = self._path().largest_within(checks.check_whole("n_conditions", n_conditions, 0))
+        return model
+
+    def plot_size_path(self, ax: Any = None) -> Any:
+        """Draw accuracy against size with matplotlib, and return the axes."""
+        from fasttree.export.size_plot import plot_size_path
+
+        return plot_size_path(self._path(), self.n_conditions_, ax)
+
+    def _path(self) -> SizePath:
+        self._fitted_tree()
+        if self.size_path_ is None:
+            raise ValueError("The size path comes from pruning, but this model was fitted with prune=False.")
+        return self.size_path_

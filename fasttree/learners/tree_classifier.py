@@ -46,7 +46,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         verbose = 1 if self.verbose is True else check_whole("verbose", self.verbose or 0, 0)
         source = open_source(X)
         targets = read_targets(y, sample_weight, getattr(self, "class_weight", None), source.shape[0])
-        table = learn_table(source, self.categorical_features, targets.copies(source.shape[0]))
+        table = learn_table(source, self.categorical_features, targets.rows.copies_by_row(source.shape[0]))
         with Progress("Fitting", verbose) as progress, Workers(n_jobs, progress.report) as workers:
             tree = self._learn(Training(table, targets, workers, progress.report))
         self.tree_, self.schema_, self.classes_ = tree, table.schema, targets.classes

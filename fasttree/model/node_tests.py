@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.kernels import native
+
 Offsets = NDArray[np.int64]
 
 
@@ -52,6 +54,23 @@ class NodeTests:
     conditions: NDArray[Any]  # of native.CONDITION
     word_starts: Offsets
     words: NDArray[np.uint64]
+
+    @classmethod
+    def of(cls, tests: Sequence[tuple[int, Sequence[Condition]]], n_codes: NDArray[np.integer]) -> Self:
+        """From each test's m and conditions. `n_codes` is by column."""
+        conditions = [condition for _, listed in tests for condition in listed]
+        n_words = np.array([0 if c.codes is None else (n_codes[c.column] + 63) // 64 for c in conditions], np.int64)
+        word_starts = offsets_of(n_words)
+        bits = np.zeros(64 * word_starts[-1], bool)
+        for condition, start in zip(conditions, word_starts.tolist(), strict=False):
+            bits[64 * start :][list(condition.codes or ())] = True
+        return cls(
+            np.array([m for m, _ in tests], np.int32),
+            offsets_of(np.array([len(listed) for _, listed in tests], np.int64)),
+            np.array([(c.threshold, c.column, c.negated, c.with_missing) for c in conditions], native.CONDITION),
+            word_starts,
+            np.packbits(bits, bitorder="little").view(np.uint64),
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -1,0 +1,74 @@
+"""Weighted sets of a table's rows: all of them, folds and samples."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.kernels import native
+
+
+def sum_by_class(values: NDArray[Any], bounds: NDArray[np.int64]) -> NDArray[Any]:
+    sums = np.zeros(len(bounds) - 1, values.dtype)
+    is_present = bounds[1:] > bounds[:-1]
+    sums[is_present] = np.add.reduceat(values, bounds[:-1][is_present])
+    return sums
+
+
+@dataclass(frozen=True)
+class RowSet:
+    """Rows grouped by class: class k is order[bounds[k]:bounds[k + 1]]."""
+
+    order: NDArray[np.int32]
+    bounds: NDArray[np.int64]
+    weights: NDArray[np.int64] | None  # in whole units, by position in the order; None if all are 1
+    has_repeats: bool  # whether a unit is one copy of a row, and not a step of fixed point
+
+    @property
+    def totals(self) -> NDArray[np.int64]:
+        """Units by class."""
+        return np.diff(self.bounds) if self.weights is None else sum_by_class(self.weights, self.bounds)
+
+    @property
+    def repeats(self) -> NDArray[np.int64] | None:
+        return self.weights if self.has_repeats else None
+
+    @property
+    def n_rows(self) -> int:
+        """With repeats."""
+        return len(self.order) if self.repeats is None else int(self.repeats.sum())
+
+    def copies_by_row(self, n_table_rows: int) -> NDArray[np.int64] | None:
+        """How many times each row of the table counts, or None if all count once."""
+        if len(self.order) == n_table_rows and self.repeats is None:
+            return None
+        copies = np.zeros(n_table_rows, np.int64)
+        copies[self.order] = 1 if self.repeats is None else self.repeats
+        return copies
+
+    def sorted_by(self, keys: NDArray[np.uint64]) -> Self:
+        positions = np.lexsort((keys, np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))))
+        weights = None if self.weights is None else self.weights[positions]
+        return type(self)(self.order[positions], self.bounds, weights, self.has_repeats)
+
+    def fold(self, index: int, n_folds: int) -> tuple[Self, Self]:
+        """The rows to train on and to hold out. Copies are dealt out in turn, so one row's spread over the folds."""
+        copies = np.ones(len(self.order), np.int64) if self.repeats is None else self.repeats
+        held = np.diff((copies.cumsum() + index) // n_folds, prepend=0)
+        return self._with_copies(copies - held), self._with_copies(held)
+
+    def sample(self, n_rows: int, seed: int) -> Self:
+        """About n rows, with each class in proportion."""
+        share, drawn = n_rows / self.n_rows, np.zeros(len(self.order), np.int64)
+        for start, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True):
+            repeats = None if self.repeats is None else self.repeats[start:stop]
+            size = int(np.ceil(share * (stop - start if repeats is None else repeats.sum())))
+            positions = native.draw(np.arange(stop - start, dtype=np.int32), repeats, size, seed + int(start > 0))
+            drawn[start:stop] = np.bincount(positions, minlength=stop - start)
+        return self._with_copies(drawn)
+
+    def _with_copies(self, copies: NDArray[np.int64]) -> Self:
+        kept = np.flatnonzero(copies)
+        weights = None if self.weights is None else (copies if self.has_repeats else self.weights)[kept]
+        return type(self)(self.order[kept], kept.searchsorted(self.bounds), weights, self.has_repeats)

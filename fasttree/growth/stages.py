@@ -1,0 +1,165 @@
+"""The stages of learning an m-of-n tree, and how much of each a table of a given size gets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from fasttree.data.row_sets import RowSet
+from fasttree.growth.builder import Builder
+from fasttree.growth.path import trace_path
+from fasttree.growth.pruning import LEAST_SAVED_BITS, Loss, Pruner, compress
+from fasttree.growth.refinement import Goal, Refiner
+from fasttree.growth.settings import SearchSettings, StopRule, Style, charge_for
+from fasttree.growth.validation import LEAST_PRICE, Judge
+from fasttree.kernels import native
+from fasttree.model.size_path import SizePath
+from fasttree.model.tree import Tree
+
+N_FOLDS = 5
+SMALL_ROWS = 5_000  # up to here every fold is used
+MEDIUM_ROWS = 20_000  # up to here two folds are, and soft tests are tried
+MOST_JUDGED_ROWS = 200_000  # up to here one is
+MOST_JUDGED_CELLS = 4_000_000
+LEAST_REVISED_ROWS = 700  # with fewer, revising a tree that has room to spare only fits their noise
+MOST_REFINED_ROWS = 50_000
+
+THRIFT = 0.02
+# Any tree at all must beat a leaf by this many standard errors on held-out rows, or else compress the labels.
+LEAST_SIGNIFICANCE = 2.2
+LARGE_STRENGTH = 4.0
+LARGE_PRICE_SHARE = 1e-4
+BUDGET_PRICE_SHARE = 0.02  # of the entropy: what all the conditions that growth passes over could have gained
+GROWTH_SHARE = 0.7  # of the progress bar
+
+
+def search_for(n_rows: int, is_exact: bool) -> SearchSettings:
+    """A small table gets a wider search, which finds pairs of columns that say nothing alone."""
+    if n_rows <= MEDIUM_ROWS:
+        return SearchSettings(is_exact, n_seeds=6, beam_width=3)
+    return SearchSettings(is_exact)
+
+
+@dataclass(frozen=True)
+class Options:
+    criterion: str
+    max_test_size: int
+    max_depth: int | None
+    budget: int | None
+    prunes: bool
+    refines: bool
+
+
+def learn(
+    builder: Builder, rows: RowSet, options: Options, report: Callable[[float], None]
+) -> tuple[Tree, SizePath | None]:
+    max_test_size = options.max_test_size if options.budget is None else min(options.max_test_size, options.budget)
+    style = Style(options.criterion, max(max_test_size, 1), charge_for(builder.bins))
+    if not options.prunes and not options.refines and options.budget is None:
+        return builder.grow([rows], [style], StopRule(options.max_depth), report=report), None
+    stages = _Stages(builder, rows, options, style, report)
+    return stages.learn_pruned() if options.prunes else (stages.learn_unpruned(), None)
+
+
+class _Stages:
+    def __init__(
+        self, builder: Builder, rows: RowSet, options: Options, style: Style, report: Callable[[float], None]
+    ) -> None:
+        self._builder, self._options, self._style, self._report = builder, options, style, report
+        self._n_rows = n_rows = rows.n_rows
+        n_cells = n_rows * builder.binned.codes.shape[1]
+        self._is_large = n_rows > MEDIUM_ROWS and (n_rows > MOST_JUDGED_ROWS or n_cells > MOST_JUDGED_CELLS)
+        # In order of content, folds and samples do not depend on the order that the rows came in.
+        self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned, rows.order))
+        self._loss = Loss.for_classes(rows.totals * builder.chooser.scoring.class_scales, error_share=0.5)
+        self._stop = StopRule(options.max_depth)
+        if options.prunes or options.budget is not None:
+            share = BUDGET_PRICE_SHARE / max(options.budget, 1) if options.budget is not None else 0
+            price = LEAST_PRICE if options.prunes else 0
+            if self._is_large and options.prunes:
+                price, share = style.charge, max(share, LARGE_PRICE_SHARE)
+            self._stop = StopRule(options.max_depth, price=price, price_share=share, patience=2)
+
+    def learn_unpruned(self) -> Tree:
+        budget = self._options.budget
+        styles = [self._style] if budget is None else self._with_singles([self._style])
+        trees = self._builder.grow([self._rows] * len(styles), styles, self._stop, report=self._report_growth)
+        return self._refine(trees, Goal(self._loss, -1, budget, budget is not None), self._options.refines)
+
+    def learn_pruned(self) -> tuple[Tree, SizePath]:
+        budget, styles = self._options.budget, self._styles()
+        judge = self._grow_and_judge(styles)
+        forest = judge.pruner.tree
+        verdict = judge.choose(THRIFT if budget is None else 0)
+        if not self._is_large and judge.significance(verdict) < LEAST_SIGNIFICANCE:
+            saved = compress(forest, self._builder.bins, self._style.charge)[1][: len(styles)]
+            if saved.max() < LEAST_SAVED_BITS:
+                verdict = replace(verdict, price=2 * judge.pruner.leaf_costs[0] + 1, size=0)
+            elif verdict.size == 0:
+                verdict = replace(verdict, style=int(saved.argmax()), price=self._style.charge / 2)
+        is_tight = budget is not None and verdict.size > budget
+        if is_tight:
+            verdict = replace(verdict, style=judge.choose(0, budget).style)
+        # Revising would strip a soft test of the spare conditions that it was chosen for.
+        may_revise = self._n_rows >= LEAST_REVISED_ROWS
+        is_soft = styles[verdict.style].softness > 0
+        if is_tight:
+            refines = self._options.refines and (may_revise or not is_soft)
+        else:
+            refines = self._options.refines and may_revise and not is_soft and not self._is_large
+        trees = forest.take_roots(range(len(styles)) if is_tight and refines else [verdict.style])
+        tree = self._refine(trees, Goal(self._loss, verdict.price, budget, is_tight), refines)
+        strength = judge.best_strength(verdict, budget) if not self._is_large else LARGE_STRENGTH
+        tree = tree.shrunk(strength)
+        return tree, trace_path(judge, tree, verdict, strength, budget)
+
+    def _styles(self) -> list[Style]:
+        style, options = self._style, self._options
+        styles = [style]
+        if options.refines and style.max_test_size > 1 and self._n_rows <= MEDIUM_ROWS:
+            discounts = [0.5] if options.budget is None else [0.5, 0.15]
+            styles += [replace(style, charge=style.charge * discount, softness=0.2) for discount in discounts]
+        if options.budget is not None or (options.refines and not self._is_large):
+            styles = self._with_singles(styles)
+        return styles
+
+    def _with_singles(self, styles: list[Style]) -> list[Style]:
+        single = Style("gini" if self._options.refines else self._style.criterion, 1, self._style.charge)
+        return styles if single in styles else [*styles, single]
+
+    def _grow_and_judge(self, styles: list[Style]) -> Judge:
+        builder, n_styles = self._builder, len(styles)
+        n_folds = N_FOLDS if self._n_rows <= SMALL_ROWS else 2 if self._n_rows <= MEDIUM_ROWS else 1
+        folds = [self._rows.fold(index, N_FOLDS) for index in range(0 if self._is_large else n_folds)]
+        row_sets = [self._rows] * n_styles + [training for training, _ in folds] * n_styles
+        all_styles = styles + [style for style in styles for _ in folds]
+        forest = builder.grow(row_sets, all_styles, self._stop, report=self._report_growth)
+        if folds:
+            held = builder.count(forest, [held for _, held in folds] * n_styles, n_styles).class_weights
+        else:
+            # What compresses this many labels does about as well on new rows.
+            forest = forest.cut_back(compress(forest, builder.bins, self._style.charge + LEAST_SAVED_BITS)[0])
+            held = forest.class_weights
+        return Judge(Pruner(forest, self._loss.of_leaves(forest), builder.bins), held, n_styles, self._loss)
+
+    def _refine(self, trees: Tree, goal: Goal, refines: bool) -> Tree:
+        builder, rows = self._builder, self._rows
+        refiner = Refiner(builder, rows, self._style, self._stop, goal, trees)
+        if not refines:
+            return refiner.best
+        worker = refiner
+        if self._n_rows > MOST_REFINED_ROWS:
+            rows = rows.sample(MOST_REFINED_ROWS, builder.seed)
+            price = goal.price * rows.n_rows / self._n_rows if goal.price > 0 else goal.price
+            trees = builder.count(trees, [rows] * trees.n_roots)
+            worker = Refiner(builder, rows, self._style, self._stop, replace(goal, price=price), trees)
+        steps = [worker.polish]
+        if goal.is_tight:
+            steps += [worker.restart, worker.regrow, worker.regrow]
+        for done, step in enumerate(steps):
+            self._report(GROWTH_SHARE + (1 - GROWTH_SHARE) * done / len(steps))
+            step()
+        if worker is not refiner:
+            refiner.offer(builder.count(worker.best, [self._rows]))
+        return refiner.best
+
+    def _report_growth(self, share_done: float) -> None:
+        self._report(GROWTH_SHARE * share_done)

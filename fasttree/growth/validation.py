@@ -1,0 +1,77 @@
+"""Judging subtrees on rows that they did not learn from, to choose a style of tree and the price of a condition."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.growth.pruning import Keeps, Loss, Pruner
+from fasttree.kernels import native
+
+LEAST_PRICE = 0.7
+PRICE_STEP = 1.3
+LEAST_STRENGTH = 0.5
+STRENGTHS = LEAST_STRENGTH * 2.0 ** np.arange(7)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    style: int
+    price: float
+    size: int
+
+
+class Judge:
+    """The pruner's first trees are one of each style. Those after them, if any, are the same styles' folds.
+
+    `held` has the held-out weight of each class at each node. Without folds, it has the training weights.
+    """
+
+    def __init__(self, pruner: Pruner, held: NDArray[np.float64], n_styles: int, loss: Loss) -> None:
+        self.pruner, self.n_styles = pruner, n_styles
+        self._held = held
+        n_folds = pruner.tree.n_roots // n_styles - 1
+        self._styles = np.append(np.arange(n_styles), np.arange(n_styles).repeat(n_folds))[pruner.roots]
+        self._row_losses = loss.of_rows(pruner.tree, LEAST_STRENGTH)
+        self.node_losses = self.weigh(self._row_losses)
+
+    def weigh(self, row_losses: NDArray[np.float64]) -> NDArray[np.float64]:
+        """By node: the total over its held-out rows."""
+        return (self._held * row_losses).sum(axis=1)
+
+    def by_style(self, node_values: NDArray[np.float64], keeps: Keeps) -> NDArray[np.float64]:
+        return np.bincount(self._styles, node_values * self.pruner.leaves(keeps))
+
+    def choose(self, thrift: float, budget: int | None = None) -> Verdict:
+        """Twice the conditions must lower the loss by the share `thrift`: of what is left, or if less, of the gain."""
+        prices, losses, sizes = [], [], []
+        price = LEAST_PRICE
+        while not prices or sizes[-1].any():
+            keeps = self.pruner.keep(price, budget)
+            prices.append(price)
+            losses.append(self.by_style(self.node_losses, keeps))
+            sizes.append(self.pruner.sizes(keeps))
+            price *= PRICE_STEP
+        padded = np.array([losses[0], *losses, losses[-1]])
+        smoothed = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
+        stake = min(smoothed.min(), max(losses[-1][0] - smoothed.min(), 0))
+        final_sizes = np.array(sizes)[:, : self.n_styles]
+        scores = smoothed - thrift * stake * native.surprises(1 + final_sizes)
+        step, style = np.unravel_index(scores.argmin(), scores.shape)
+        return Verdict(int(style), prices[step], int(final_sizes[step, style]))
+
+    def significance(self, verdict: Verdict) -> float:
+        """By how many standard errors the verdict's trees beat single leaves."""
+        gains = self._row_losses[self.pruner.roots] - self._row_losses
+        keeps = self.pruner.keep(verdict.price)
+        total, squares = (self.by_style(self.weigh(values), keeps)[verdict.style] for values in (gains, gains**2))
+        return float(total / np.sqrt(max(squares, 1e-300)))
+
+    def best_strength(self, verdict: Verdict, budget: int | None) -> float:
+        """How far to shrink leaves for the least log loss."""
+        tree, keeps = self.pruner.tree, self.pruner.keep(verdict.price, budget)
+        scores = []
+        for strength in STRENGTHS:
+            surprises = native.surprises(native.shrink(tree.first_child, tree.class_weights, strength))
+            scores.append(self.by_style(self.weigh(surprises), keeps)[verdict.style])
+        return float(STRENGTHS[np.argmin(scores)])

@@ -1,0 +1,101 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+import twins
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import recall_score
+
+from fasttree import ChecklistClassifier, export_text
+
+
+def enumerate_rules(X, most):
+    """The verdicts of every rule with one condition for each of up to `most` columns, and its size."""
+    literals = [[side for value in np.unique(x)[:-1] for side in (x <= value, x > value)] for x in X.T]
+    for n in range(most + 1):
+        for columns in itertools.combinations(literals, n):
+            for chosen in itertools.product(*columns):
+                met = np.sum(chosen, axis=0) + np.zeros(len(X))
+                yield from ((met >= m, n) for m in range(n + 2))
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(("sensitivity", "specificity"), [(None, None), (0.95, None), (None, 0.97), (0.6, 0.6)])
+def test_finds_the_optimum_of_enumeration(native, seed, sensitivity, specificity):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 2, (130, 8))
+    y = X @ rng.normal(size=8) + rng.normal(0, 0.7, 130)
+    y = y > np.quantile(y, 0.6)
+    weights = [np.ones(130), rng.integers(1, 9, 130), rng.random(130)][seed % 3]
+
+    def is_allowed(verdicts):
+        right = weights * (verdicts == y)
+        return all(
+            right[y == k].sum() >= (floor or 0) * weights[y == k].sum()
+            for k, floor in enumerate([specificity, sensitivity])
+        )
+
+    best = min((round(weights @ (rule != y), 9), n) for rule, n in enumerate_rules(X, 4) if is_allowed(rule))
+    model = ChecklistClassifier(max_conditions=4, min_sensitivity=sensitivity, min_specificity=specificity)
+    verdicts = model.fit(X, y, weights).predict(X)
+    assert (round(weights @ (verdicts != y), 9), model.n_conditions_) == best
+    assert is_allowed(verdicts)
+
+
+def test_is_at_least_as_good_as_enumeration_over_thresholds():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 7, (90, 4)) / 4
+    y = X.sum(axis=1) + rng.normal(0, 0.5, 90) > 3
+    assert ChecklistClassifier(max_conditions=3).fit(X, y).score(X, y) >= max(
+        np.mean(rule == y) for rule, _ in enumerate_rules(X, 3)
+    )
+
+
+def test_recovers_three_of_five_and_prints_the_risks():
+    X = pd.DataFrame(twins.truth_table(8).astype(bool), columns=list("abcdefgh"))
+    y = np.where(X[list("abceg")].sum(axis=1) >= 3, "ill", "well")
+    model = ChecklistClassifier(pos_label="ill").fit(X, y)
+    text = export_text(model)
+    assert text.splitlines()[:6] == ["at least 3 of:", *(f"  {name} is true" for name in "abceg")]
+    assert text.splitlines()[-3].split() == ["3", "80", "100%"]
+    assert model.risk_table().to_dict("list") == {
+        "n_met": [0, 1, 2, 3, 4, 5],
+        "n_rows": [8, 40, 80, 80, 40, 8],
+        "risk": [0, 0, 0, 1, 1, 1],
+    }
+
+
+@pytest.mark.parametrize("weighs", [False, True])
+def test_a_large_mixed_table_under_a_floor(weighs):
+    X, y = twins.mixed_table(0, 25_000)
+    weights = np.random.default_rng(0).random(len(y)) if weighs else np.ones(len(y))
+    model = ChecklistClassifier(max_conditions=6, min_sensitivity=0.9).fit(X, y, weights)
+    assert recall_score(y, model.predict(X), sample_weight=weights) >= 0.9
+    assert model.score(X, y) > 0.8
+    conditions = model.tree_.tests.conditions_of(0)
+    met = sum(twins.meets(c, X.iloc[:, c.column], model.schema_.categories.get(c.column)) for c in conditions)
+    assert_array_equal(model.predict(X), met >= model.tree_.tests.m[0])
+    assert_array_equal(model.risk_table().n_rows, np.bincount(met))
+    assert_allclose(model.risk_table().risk, np.bincount(met, weights * y) / np.bincount(met, weights))
+
+
+def test_finds_no_rule_in_noise():
+    rng = np.random.default_rng(0)
+    models = [ChecklistClassifier().fit(rng.integers(0, 2, (200, 7)), rng.integers(0, 2, 200)) for _ in range(20)]
+    assert sum(model.n_conditions_ > 0 for model in models) <= 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "n_classes", "message"),
+    [
+        ({}, 3, "Only binary"),
+        ({"pos_label": "ill"}, 2, "pos_label"),
+        ({"min_sensitivity": 95}, 2, "min_sensitivity"),
+        ({"max_conditions": 0}, 2, "max_conditions"),
+        ({"max_conditions": 2, "min_sensitivity": 1, "min_specificity": 1}, 2, "No checklist"),
+    ],
+)
+def test_refusals(settings, n_classes, message):
+    with pytest.raises(ValueError, match=message):
+        ChecklistClassifier(**settings).fit(*twins.mixed_table(0, 200, n_classes))
