@@ -7,12 +7,16 @@ if TYPE_CHECKING:
     from fasttree.export.text import export_text as export_text
     from fasttree.learners.id2of3 import ID2of3Classifier as ID2of3Classifier
     from fasttree.learners.mofn_classifier import MofNTreeClassifier as MofNTreeClassifier
+    from fasttree.learners.saving import load as load
+    from fasttree.learners.saving import save as save
 
 # Names load on first use, so that the shell can answer without importing scikit-learn.
 _MODULES = {
     "ID2of3Classifier": "learners.id2of3",
     "MofNTreeClassifier": "learners.mofn_classifier",
     "export_text": "export.text",
+    "load": "learners.saving",
+    "save": "learners.saving",
 }
 __all__ = list(_MODULES)
 
