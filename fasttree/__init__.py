@@ -4,6 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fasttree.export.explanation import explain as explain
+    from fasttree.export.graphviz import export_graphviz as export_graphviz
+    from fasttree.export.html import export_html as export_html
+    from fasttree.export.plot import plot_tree as plot_tree
+    from fasttree.export.python import export_python as export_python
+    from fasttree.export.rules import export_rules as export_rules
+    from fasttree.export.sql import export_sql as export_sql
     from fasttree.export.text import export_text as export_text
     from fasttree.learners.id2of3 import ID2of3Classifier as ID2of3Classifier
     from fasttree.learners.mofn_classifier import MofNTreeClassifier as MofNTreeClassifier
@@ -14,8 +21,15 @@ if TYPE_CHECKING:
 _MODULES = {
     "ID2of3Classifier": "learners.id2of3",
     "MofNTreeClassifier": "learners.mofn_classifier",
+    "explain": "export.explanation",
+    "export_graphviz": "export.graphviz",
+    "export_html": "export.html",
+    "export_python": "export.python",
+    "export_rules": "export.rules",
+    "export_sql": "export.sql",
     "export_text": "export.text",
     "load": "learners.saving",
+    "plot_tree": "export.plot",
     "save": "learners.saving",
 }
 __all__ = list(_MODULES)

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fasttree.data.schema import Categories, Kind, Schema
+from fasttree.export.fitted import FittedModel
+from fasttree.export.logic import Quorum, accepted_codes
 from fasttree.model.node_tests import Condition
 
 
@@ -31,16 +33,16 @@ def describe_threshold(threshold: float, kind: Kind) -> str:
 
 
 def _describe_categories(name: str, condition: Condition, categories: Categories) -> str:
-    named = set(condition.codes or ())
+    accepted = accepted_codes(condition, categories)
     inside: list[Hashable] = []
     outside: list[Hashable] = []
     for code, label in enumerate(categories.labels, 1):
-        (inside if (code in named) != condition.negated else outside).append(label)
+        (inside if code in accepted else outside).append(label)
     missing = "rare or missing" if categories.has_rare else "missing"
     if not inside:
-        return f"{name} is {missing}"
+        return f"{name} is {missing}" if condition.with_missing else "never"
     if not outside:
-        return f"{name} is not {missing}"
+        return "always" if condition.with_missing else f"{name} is not {missing}"
     if condition.with_missing and len(outside) < len(inside):
         return f"{name} not in {{{', '.join(map(describe_label, outside))}}} or missing"
     return f"{name} in {{{', '.join(map(describe_label, inside))}}}" + f" or {missing}" * condition.with_missing
@@ -51,7 +53,9 @@ def describe_condition(condition: Condition, schema: Schema) -> str:
     if kind is Kind.CATEGORY:
         return _describe_categories(name, condition, schema.categories[condition.column])
     if condition.threshold == math.inf:
-        return f"{name} is missing" if condition.negated else f"{name} is not missing"
+        if condition.negated:
+            return f"{name} is missing" if condition.with_missing else "never"
+        return "always" if condition.with_missing else f"{name} is not missing"
     if kind is Kind.BOOLEAN:
         text = f"{name} is {'true' if condition.negated else 'false'}"
     else:
@@ -61,3 +65,24 @@ def describe_condition(condition: Condition, schema: Schema) -> str:
 
 def describe_quorum(m: int, n: int) -> str:
     return "any of" if m == 1 else "all of" if m == n else f"at least {m} of"
+
+
+def describe_test(test: Quorum, schema: Schema) -> list[str]:
+    """A lone condition, or a heading and then the conditions, indented."""
+    conditions = [describe_condition(condition, schema) for condition in test.conditions]
+    if len(conditions) == 1:
+        return conditions
+    return [f"{describe_quorum(test.m, len(conditions))}:", *(f"  {condition}" for condition in conditions)]
+
+
+def describe_rows(n_rows: int) -> str:
+    return "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+
+
+def describe_class(label: Hashable) -> str:
+    return one_line(str(label))
+
+
+def describe_leaf(model: FittedModel, node: int) -> str:
+    probability = model.tree.probabilities[node, model.tree.predictions[node]]
+    return f"{describe_class(model.label(node))}  ({describe_rows(model.tree.n_rows[node])}, {probability:.0%})"

@@ -79,5 +79,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. Nothing in the file is run. A damaged or newer file raises ValueError."""
     try:
         return _read_model(decode_file(read_bytes(Path(path))))
+    except RecursionError:
+        raise ValueError(f"Cannot load {path}: it is nested too deeply.") from None
     except ValueError as error:
         raise ValueError(f"Cannot load {path}: {error}.") from None

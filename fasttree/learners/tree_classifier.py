@@ -128,6 +128,16 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
             workers.share_evenly(look_up, columns.n_rows, 5 + 2 * tree.n_conditions.bit_length())
         return result
 
+    def _repr_html_inner(self) -> str:
+        """What a notebook shows: the tree, or before fitting, scikit-learn's diagram."""
+        from fasttree.export.html import notebook_html
+
+        return notebook_html(self) if hasattr(self, "tree_") else super()._repr_html_inner()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        # scikit-learn hides _repr_html_ under set_config(display="text").
+        return {"text/plain": repr(self)} | ({"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {})
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True

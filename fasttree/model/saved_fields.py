@@ -12,7 +12,7 @@ MOST_BYTES = 2**30  # of a file, and of any array that it unfolds into
 
 _T = TypeVar("_T")
 _INFINITIES = {"inf": math.inf, "-inf": -math.inf}  # JSON has no such numbers
-_JSON_TYPES = {"b": {bool}, "i": {int}, "f": {int, float}}
+_JSON_TYPES: dict[str, set[type]] = {"b": {bool}, "i": {int}, "f": {int, float}}
 _TYPE_NAMES = {dict: "an object", list: "a list", str: "text", int: "a whole number", bool: "true or false"}
 
 
@@ -65,7 +65,7 @@ def read_array(
         items = [_INFINITIES.get(item, item) if type(item) is str else item for item in items]
     require(set(map(type, items)) <= _JSON_TYPES[dtype.kind], f"{name} has an item that is no {dtype.name}")
     if dtype.kind == "i":
-        least, most = max(least, np.iinfo(dtype).min), min(most, np.iinfo(dtype).max)
+        least, most = max(least, np.iinfo(dtype.name).min), min(most, np.iinfo(dtype.name).max)
     require(not items or least <= min(items) <= max(items) <= most, f"{name} has an item outside [{least}, {most}]")
     try:
         return np.array(items, dtype).reshape(shape)

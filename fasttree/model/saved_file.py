@@ -46,8 +46,6 @@ def decode_file(data: bytes) -> dict[str, Any]:
         content = json.loads(
             data, parse_float=_finite_number, parse_constant=_finite_number, object_pairs_hook=_without_repeats
         )
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
     except ValueError as error:
         raise ValueError(f"it is damaged or not a fasttree model, as it is not strict JSON: {error}") from None
     require(type(content) is dict and content.pop("format", None) == FORMAT, "it is not a fasttree model")

@@ -18,7 +18,7 @@ _LARGEST_WEIGHT = 1e100  # so that sums stay finite
 
 def write_tree(tree: Tree) -> dict[str, Any]:
     tests, conditions = tree.tests, tree.tests.conditions
-    by_node = [tests.sizes, tests.m, tree.n_rows, tree.predictions, tree.probabilities, tree.class_weights]
+    by_node: list[Any] = [tests.sizes, tests.m, tree.n_rows, tree.predictions, tree.probabilities, tree.class_weights]
     is_category = np.diff(tests.word_starts) > 0
     codes = []
     for index in np.flatnonzero(is_category):
@@ -47,7 +47,7 @@ def _check_thresholds(conditions: NDArray[Any], name: str, schema: Schema) -> No
     flags = conditions["threshold"][_has_kind(conditions["column"], schema, Kind.BOOLEAN)]
     require(np.all((flags >= 0) & (flags < 1)), f"{name} does not part false from true")
     times = conditions["threshold"][_has_kind(conditions["column"], schema, Kind.DATE, Kind.ZONED_DATE, Kind.DURATION)]
-    require(np.all(np.abs(times) < 2.0**63), f"{name} is not a possible time")
+    require(np.all((np.abs(times) < 2.0**63) & (times == np.floor(times))), f"{name} is not a possible time")
 
 
 def _read_codes(

@@ -1,0 +1,83 @@
+"""What is known of the rows that reach a node, with nothing said twice."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from fasttree.data.schema import Schema
+from fasttree.export.logic import Quorum, accepted_codes, opposite
+from fasttree.model.node_tests import Condition
+
+
+@dataclass(frozen=True)
+class Span:
+    """The floats from low to high, both included, and perhaps the missing value. Like a set, it is false if empty."""
+
+    low: float
+    high: float
+    with_missing: bool
+
+    def __and__(self, other: Self) -> Self:
+        return type(self)(max(self.low, other.low), min(self.high, other.high), self.with_missing & other.with_missing)
+
+    def __bool__(self) -> bool:
+        return self.low <= self.high or self.with_missing
+
+
+def accepted_values(condition: Condition, schema: Schema) -> Any:
+    """A Span, or for a category a frozenset of codes."""
+    if condition.codes is not None:
+        return accepted_codes(condition, schema.categories[condition.column])
+    if not condition.negated:
+        return Span(-math.inf, condition.threshold, condition.with_missing)
+    if condition.threshold == math.inf:
+        return Span(math.inf, -math.inf, condition.with_missing)
+    return Span(math.nextafter(condition.threshold, math.inf), math.inf, condition.with_missing)
+
+
+@dataclass(frozen=True)
+class Premise:
+    """Each column in `values` has one of those values, and each of the `tests` holds."""
+
+    schema: Schema
+    values: dict[int, Any] = field(default_factory=dict)
+    tests: tuple[Quorum, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values) + len(self.tests)
+
+    def given(self, test: Quorum) -> Self | None:
+        """This premise and a test, or None if they contradict each other."""
+        values, tests = dict(self.values), dict(enumerate([*self.tests, test]))
+        pending = {len(self.tests)}
+        while pending:
+            position = max(pending)
+            pending.remove(position)
+            test = self._open_part(tests.pop(position), values)
+            if test.m > len(test.conditions):
+                return None
+            if test.m == len(test.conditions):
+                for condition in test.conditions:
+                    values[condition.column] = self._narrow(condition, values)
+                    if not values[condition.column]:
+                        return None
+                # What is now known may settle part of an earlier test.
+                columns = {condition.column for condition in test.conditions}
+                pending |= {key for key, other in tests.items() if any(c.column in columns for c in other.conditions)}
+            elif test.m > 0:
+                tests[position] = test
+        return type(self)(self.schema, values, tuple(dict.fromkeys(tests[key] for key in sorted(tests))))
+
+    def _narrow(self, condition: Condition, values: dict[int, Any]) -> Any:
+        accepted = accepted_values(condition, self.schema)
+        return values[condition.column] & accepted if condition.column in values else accepted
+
+    def _open_part(self, test: Quorum, values: dict[int, Any]) -> Quorum:
+        """The test without the conditions that `values` settle."""
+        m, conditions = test.m, []
+        for condition in test.conditions:
+            if not self._narrow(opposite(condition), values):
+                m -= 1
+            elif self._narrow(condition, values):
+                conditions.append(condition)
+        return Quorum(m, tuple(conditions))
