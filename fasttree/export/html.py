@@ -8,12 +8,12 @@ from typing import Any
 from fasttree.export.cards import Card, make_cards
 from fasttree.export.fitted import FittedModel
 
-MOST_NESTING = 12  # deeper nodes go on in a section of their own, as browsers limit nesting and pages have a width
+MOST_NESTING = 10  # deeper nodes go on in a section of their own, as browsers limit nesting and pages have a width
 MOST_OPEN_NODES = 255
 MOST_NOTEBOOK_NODES = 1_000
 
 _STYLE = """\
-.fasttree { font: 14px/1.35 system-ui, sans-serif; color: #1b1b1b; background: #fff; padding: 8px; overflow-x: auto; }
+.fasttree { font: 14px/1.35 system-ui, sans-serif; color: #1b1b1b; background: #fff; padding: 8px; }
 .fasttree p { margin: 8px 0; }
 .fasttree summary { display: block; cursor: pointer; width: fit-content; list-style: none; }
 .fasttree summary::-webkit-details-marker { display: none; }

@@ -33,6 +33,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
+def _check_size(n_bytes: int) -> None:
+    require(n_bytes <= MOST_BYTES, f"it is larger than the limit of {MOST_BYTES:,} bytes")
+
+
 def encode_file(content: dict[str, Any]) -> bytes:
     """One line for each field."""
     fields = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
@@ -41,7 +45,7 @@ def encode_file(content: dict[str, Any]) -> bytes:
 
 
 def decode_file(data: bytes) -> dict[str, Any]:
-    require(len(data) <= MOST_BYTES, f"it is larger than the limit of {MOST_BYTES:,} bytes")
+    _check_size(len(data))
     try:
         content = json.loads(
             data, parse_float=_finite_number, parse_constant=_finite_number, object_pairs_hook=_without_repeats
@@ -67,18 +71,19 @@ def read_bytes(path: Path) -> bytes:
     """At most one byte past the limit."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size  # 0 for a pipe
-        require(size <= MOST_BYTES, f"it is larger than the limit of {MOST_BYTES:,} bytes")
+        _check_size(size)
         return file.read((size or MOST_BYTES) + 1)
 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """The path ends up with all of the data, or as it was. A link is followed, and permissions are kept."""
-    require(path.is_file() or not path.exists(), "it is not a regular file")
+    require(path.is_file() or not path.exists(), f"{path} is not a regular file")
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".fasttree-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
             if target.exists():
+                target.open("ab").close()  # renaming alone would replace a read-only file
                 shutil.copymode(target, draft)
             file.write(data)
             file.flush()

@@ -7,6 +7,7 @@ import reprlib
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from operator import index
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -92,7 +93,7 @@ _FORMS = {
     "dict": _Form(Mapping, lambda value: map(list, value.items()), lambda *pairs: dict(pairs)),
     "complex": _Form(complex, lambda value: [value.real, value.imag], complex),
     "decimal": _Form(Decimal, lambda value: [str(value)], lambda text: Decimal(read_typed(text, "it", str))),
-    "fraction": _Form(Fraction, Fraction.as_integer_ratio, lambda above, below: Fraction(above, int(below))),
+    "fraction": _Form(Fraction, Fraction.as_integer_ratio, lambda above, below: Fraction(above, index(below))),
     "uuid": _Form(UUID, lambda value: [str(value)], UUID),
     "pandas.Timestamp": _Form(pd.Timestamp, lambda value: [*_split_ticks(value), value.utcoffset()], _build_timestamp),
     "pandas.Timedelta": _Form(pd.Timedelta, _split_ticks, lambda n, unit: pd.Timedelta(np.timedelta64(n, unit))),

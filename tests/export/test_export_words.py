@@ -34,6 +34,10 @@ def test_text():
     ]
 
 
+def test_text_deeper_than_the_recursion_limit():
+    assert export_text(chain(1_200)).count("yes: ") == 1_200
+
+
 def test_rules_join_the_bounds_on_a_column():
     assert premises((1, [above(0, 20)], (1, [at_most(0, 60)], 0, 1), 2)) == [
         "if 20 < age <= 60 then a",

@@ -52,6 +52,7 @@ def edited(place, value):
         ("parameters/n_jobs", {"eval": ["1"]}, "unknown type"),
         ("parameters/n_jobs", json.loads("[" * 40 + "]" * 40), "nested more than 32"),
         ("parameters/random_state", {"numpy.RandomState": [[1] * 624, 10**6, 0, 0.0]}, "outside the key"),
+        ("parameters/n_jobs", {"fraction": [1, {"decimal": ["1e999999999"]}]}, "bad fraction"),
         ("classes", {"numpy.array": ["U999999999", ["a"]]}, "dtype is unknown"),
         ("classes", {"numpy.array": ["str", ["a" * 30_000] + [""] * 30_000]}, "too large"),
         ("classes", {"numpy.array": ["int8", [1, 2, 300]]}, "out of range"),

@@ -92,7 +92,7 @@ def test_infinities_and_nan_part_ways_in_strict_json(path):
 def test_labels_and_names_of_any_common_type(labels, path):
     column = pd.Series(labels * 20, dtype=object)
     frame = pd.DataFrame({0: column, 1: column}).set_axis(pd.Index(labels, dtype=object, tupleize_cols=False), axis=1)
-    model = MofNTreeClassifier(categorical_features=[0, 1]).fit(frame, [0, 1] * 20)
+    model = MofNTreeClassifier(prune=False, categorical_features=[0, 1]).fit(frame, [0, 1] * 20)
     copy = reloaded(model, path)
     assert copy.schema_ == model.schema_
     assert copy.predict(frame).tolist() == [0, 1] * 20
@@ -195,3 +195,13 @@ def test_a_pipe_is_not_replaced(model, path):
     with pytest.raises(ValueError, match="not a regular file"):
         save(model, path)
     assert path.is_fifo()
+
+
+def test_a_read_only_file_is_not_replaced(model, path):
+    path.write_text("old")
+    path.chmod(0o444)
+    if os.access(path, os.W_OK):
+        pytest.skip("this user may write to any file")
+    with pytest.raises(PermissionError):
+        save(model, path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
