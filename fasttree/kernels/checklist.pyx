@@ -35,7 +35,7 @@ cdef class ChecklistMatrix:
         """
         cdef Tally tally = Tally(self.matrix)
         cdef Buffer memory = Buffer()
-        cdef intp n_strands = self.labels.shape[0], size = sets.shape[1], index, m, first, n, k, i, raised
+        cdef intp n_strands = self.labels.shape[0], size = sets.shape[1], index, m, block, first, n, k, i, raised
         cdef double* yes = <double*>memory.reserve(n_strands * BLOCK * sizeof(double))
         cdef double passing[2][BLOCK]
         cdef double totals[2]
@@ -54,7 +54,8 @@ cdef class ChecklistMatrix:
                 tally.hold(&sets[index, 0], size)
                 for m in range(1, size + 2, 2):
                     tally.focus(m)
-                    for first in range(0, self.n_cuts, CUTS_A_BLOCK):
+                    for block in range((self.n_cuts + CUTS_A_BLOCK - 1) // CUTS_A_BLOCK):
+                        first = block * CUTS_A_BLOCK
                         n = 2 * min(<intp>CUTS_A_BLOCK, self.n_cuts - first)
                         tally.count_additions(first, n >> 1, yes)
                         memset(passing, 0, sizeof(passing))
