@@ -21,15 +21,16 @@ else:
 
 extensions = [
     Extension(
-        f"fasttree.kernels.{name}",
-        [f"fasttree/kernels/{name}.pyx"],
+        f"fasttree.{package}.{name}",
+        [f"fasttree/{package}/{name}.pyx"],
         include_dirs=["fasttree/kernels"],
         depends=glob("fasttree/kernels/*.h"),
         extra_compile_args=COMMON + flags,
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )
-    for name, flags in {"_cpu": [], "_portable": [], **VECTOR}.items()
+    for package, modules in {"io": {"_scan": []}, "kernels": {"_cpu": [], "_portable": [], **VECTOR}}.items()
+    for name, flags in modules.items()
 ]
 DIRECTIVES = {"boundscheck": False, "wraparound": False, "initializedcheck": False, "cdivision": True}
 

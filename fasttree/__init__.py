@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fasttree.export.text import export_text as export_text
+    from fasttree.io.table import read_table as read_table
     from fasttree.learners.id2of3 import ID2of3Classifier as ID2of3Classifier
     from fasttree.learners.mofn_classifier import MofNTreeClassifier as MofNTreeClassifier
 
@@ -13,6 +14,7 @@ _MODULES = {
     "ID2of3Classifier": "learners.id2of3",
     "MofNTreeClassifier": "learners.mofn_classifier",
     "export_text": "export.text",
+    "read_table": "io.table",
 }
 __all__ = list(_MODULES)
 

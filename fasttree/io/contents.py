@@ -1,0 +1,109 @@
+"""What every reader returns, raises and keeps within."""
+
+import gzip
+import zlib
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+MOST_LINE_BYTES = 16 * 2**20
+MOST_COLUMNS = 250_000
+NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in Excel, as 'CSV UTF-8')."
+
+
+class FileError(ValueError):
+    """A fault in a file, with its place."""
+
+
+class CellError(Exception):
+    """A fault in one row of a column, from code that knows neither the file nor the column."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        self.row, self.problem = int(row), problem
+
+
+def quoted(text: object) -> str:
+    shown = repr(text)
+    return shown if len(shown) <= 60 else shown[:56] + "..." + shown[-1]
+
+
+def file_error(path: Path, problem: str, line: int | None = None, column: str | int | None = None) -> FileError:
+    """A column is given by its name, or by its number from 1."""
+    place = [str(path)] + [f"line {line}"] * (line is not None) + [f"column {quoted(column)}"] * (column is not None)
+    return FileError(f"{', '.join(place)}: {problem}")
+
+
+@dataclass(frozen=True)
+class Contents:
+    path: Path
+    frame: pd.DataFrame
+    line_of: Callable[[int], int] | None = None  # from a row's position; None if the format has no lines
+    weights: NDArray[np.float64] | None = None
+    decimal_mark: str | None = None  # of numbers that are still text, if the file shows it
+
+    def error(self, fault: CellError, column: str) -> FileError:
+        if self.line_of is None:
+            return FileError(f"{self.path}, row {fault.row + 1}, column {quoted(column)}: {fault.problem}")
+        return file_error(self.path, fault.problem, self.line_of(fault.row), column)
+
+
+def check_width(path: Path, n_columns: int, line: int | None) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise file_error(path, f"there are more than {MOST_COLUMNS:,} columns, which is the limit.", line)
+
+
+def check_names(path: Path, names: Sequence[str], line: int | None) -> None:
+    check_width(path, len(names), line)
+    if len(set(names)) < len(names):
+        raise file_error(path, "two columns have this name. Rename one.", line, Counter(names).most_common(1)[0][0])
+
+
+def line_at(data: bytes, offset: int) -> int:
+    return 1 + data.count(b"\n", 0, offset) + data.count(b"\r", 0, offset) - data.count(b"\r\n", 0, offset)
+
+
+def find_long_line(data: bytes, most_bytes: int) -> int | None:
+    """Where the first line of more than so many bytes starts. Only one line end in each such stretch is looked for."""
+    start = 0
+    while len(data) - start > most_bytes:
+        stop = start + most_bytes + 1
+        end = data.rfind(b"\n", start, stop)
+        end = max(end, data.rfind(b"\r", max(end, start), stop))
+        if end < 0:
+            return start
+        start = end + 1
+    return None
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def unzip(path: Path, is_text: bool) -> bytes:
+    pieces = []
+    try:
+        with gzip.open(path) as stream:
+            while piece := stream.read(MOST_LINE_BYTES + 1):
+                pieces.append(piece)
+                if is_text and find_long_line(piece, MOST_LINE_BYTES) is not None:
+                    break  # the file will be refused, so the rest need not be unpacked
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise file_error(path, f"the gzip file is damaged: {error}.") from None
+    return b"".join(pieces)
+
+
+def read_text_bytes(path: Path) -> bytes:
+    """A text file's bytes, unpacked and without a byte-order mark."""
+    data = (unzip(path, is_text=True) if is_gzipped(path) else path.read_bytes()).removeprefix(BOM_UTF8)
+    if (start := find_long_line(data, MOST_LINE_BYTES)) is not None:
+        problem = f"the line is longer than {MOST_LINE_BYTES >> 20} MiB, which is the limit."
+        raise file_error(path, problem, line_at(data, start))
+    if not data or data.isspace():
+        raise file_error(path, "the file is empty.")
+    return data

@@ -1,0 +1,172 @@
+"""CSV and TSV. pyarrow reads the rows, and types the columns in which it cannot go wrong."""
+
+import re
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from fasttree.io import _scan
+from fasttree.io._scan import Quoting
+from fasttree.io.arrays import as_mask, matches, to_frame
+from fasttree.io.cells import guess_values
+from fasttree.io.contents import (
+    MOST_LINE_BYTES,
+    NOT_UTF8,
+    CellError,
+    Contents,
+    file_error,
+    find_long_line,
+    line_at,
+    quoted,
+    read_text_bytes,
+)
+from fasttree.io.labels import MISSING
+from fasttree.io.layout import Layout, find_layout, find_separator
+from fasttree.io.records import spaces_to_tabs
+
+BLOCK_BYTES = 2**20
+_LABELS = pa.dictionary(pa.int32(), pa.string())
+_WHOLE = re.compile(r"-?\d{1,18}")
+_DECIMAL = re.compile(r"-?\d{1,18}(?:[.,]\d*)?(?:[eE][+-]?\d+)?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
+_TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+
+
+def _text_type(sample: list[str], has_codes: bool) -> pa.DataType | None:
+    """The type of text to read a column as, or None where pyarrow may choose numbers or dates."""
+    if sample and all(map(_WHOLE.fullmatch, sample)):
+        if not has_codes:
+            return None
+    elif sample and (all(map(_DECIMAL.fullmatch, sample)) or all(map(_ISO_DATE.fullmatch, sample))):
+        return None
+    return _LABELS if len(set(sample)) < 0.9 * len(sample) else pa.large_string()
+
+
+def _parse(rows: bytes, start: int, layout: Layout, types: list[Any], has_line_breaks: bool) -> pa.Table:
+    keys = list(map(str, range(len(types))))
+    is_long = find_long_line(rows, BLOCK_BYTES - 2) is not None
+    block_size = MOST_LINE_BYTES + 2 if is_long else min(max(BLOCK_BYTES, 2048 * len(keys)), MOST_LINE_BYTES)
+    return csv.read_csv(
+        pa.BufferReader(pa.py_buffer(rows)[start:]),
+        csv.ReadOptions(column_names=keys, block_size=block_size),
+        csv.ParseOptions(delimiter=layout.dialect.separator, newlines_in_values=has_line_breaks),
+        csv.ConvertOptions(
+            column_types={key: kind for key, kind in zip(keys, types, strict=True) if kind is not None},
+            null_values=MISSING,
+            true_values=[],
+            false_values=[],
+            decimal_point=layout.decimal_mark or ".",
+        ),
+    )
+
+
+def _is_text(cells: Any) -> bool:
+    return cells.type in (pa.string(), pa.large_string(), _LABELS)
+
+
+def _may_have_empty_row(table: pa.Table) -> bool:
+    if not all(_is_text(cells) or cells.null_count for cells in table.columns):
+        return False
+    rows = None
+    for cells in table.columns:
+        cells = cells if rows is None else cells.take(rows)
+        is_empty = pc.equal(pc.ascii_trim_whitespace(cells.cast(pa.large_string())), "") if _is_text(cells) else None
+        found = np.flatnonzero(as_mask(cells.is_null() if is_empty is None else is_empty))
+        rows = found if rows is None else rows[found]
+        if not len(rows):
+            return False
+    return True
+
+
+def _read_cells(path: Path, data: bytes, layout: Layout, keeps_text: list[bool]) -> pa.Table:
+    separator = ord(layout.dialect.separator)
+    with ThreadPoolExecutor(1) as pool:
+        quoting = pool.submit(_scan.survey_quotes, data, separator)
+        has_codes = _scan.has_padded_number(data, separator)
+    types = [
+        pa.large_string() if keeps else _text_type(sample, has_codes)
+        for sample, keeps in zip(layout.sample, keeps_text, strict=True)
+    ]
+    if quoting.result() != Quoting.IRREGULAR:
+        try:
+            table = _parse(data, layout.start, layout, types, quoting.result() == Quoting.MANY_LINES)
+            if len(table) and pa.binary() not in table.schema.types and not _may_have_empty_row(table):
+                return table
+        except pa.ArrowInvalid:
+            pass  # pyarrow does not say where, so the slow pass finds the fault, or tidies it away
+    try:
+        data[layout.start :].decode()
+    except UnicodeDecodeError as error:
+        raise file_error(path, NOT_UTF8, line_at(data, layout.start + error.start)) from None
+    rows = layout.dialect.tidy_rows(path, data, layout.start, layout.names)
+    if not rows:
+        raise file_error(path, "the file has no rows, only a header.")
+    return _parse(rows, 0, layout, types, has_line_breaks=True)
+
+
+def _refuse_totals(contents: Contents, table: pa.Table, names: list[str]) -> None:
+    """A last row that begins with 'Total', where no other does, would be learned from as if it were a case."""
+    for cells, name in zip(table.columns, names, strict=True):
+        last = cells[-1].as_py() if _is_text(cells) else None
+        if last and _TOTAL.fullmatch(last.strip()) and pc.sum(pc.equal(cells, last)).as_py() == 1 < len(cells) - 1:
+            raise contents.error(CellError(len(cells) - 1, f"{quoted(last)} begins a row of totals. Delete it."), name)
+        if last:
+            return
+
+
+def read_delimited(path: Path, keeps_text: Callable[[str], bool], suffix: str) -> Contents:
+    """The columns whose names `keeps_text` accepts are left as they are written."""
+    data = read_text_bytes(path)
+    if suffix not in (".csv", ".tsv") and find_separator(data) is None and find_separator(data, " "):
+        data = spaces_to_tabs(data)
+    layout = find_layout(path, data, may_have_header=suffix not in (".data", ".test"))
+    names = layout.names
+    is_kept = [not name or keeps_text(name) for name in names]
+    table = _read_cells(path, data, layout, is_kept)
+
+    def line_of(row: int) -> int:
+        return line_at(data, next(islice(layout.dialect.records(data, layout.start), row, None)).start)
+
+    contents = Contents(path, pd.DataFrame(), line_of, decimal_mark=layout.decimal_mark)
+    _refuse_totals(contents, table, names)
+    columns, index = {}, None
+    for position, (name, cells) in enumerate(zip(names, table.columns, strict=True)):
+        if name:
+            columns[name] = (
+                cells.cast(pa.timestamp("us", getattr(cells.type, "tz", None)), safe=False)
+                if pa.types.is_temporal(cells.type)
+                else cells
+            )
+        elif not matches(cells, r"\s*").all():
+            if position:
+                problem = "the column has values but no name. If the names take two lines, keep only one."
+                raise file_error(path, problem, layout.header_line, position + 1)
+            index = pd.Index(cells.to_pandas().array)  # the row names of R or pandas, which are no input to learn from
+
+    notes: dict[str, str] = {}
+
+    def guess(name: str) -> Any:
+        try:
+            return guess_values(columns[name], layout.decimal_mark, lambda note: notes.update({name: note}))
+        except CellError as fault:
+            fault.problem += " If this line gives units, delete it." * (fault.row == 0 and "not a" in fault.problem)
+            raise contents.error(fault, name) from None
+
+    unread = [name for name, kept in zip(names, is_kept, strict=True) if not kept and _is_text(columns[name])]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        columns.update(zip(unread, list(pool.map(guess, unread)), strict=True))
+    for name in filter(notes.__contains__, unread):
+        warnings.warn(f"{path}, column {quoted(name)}: {notes[name]}", stacklevel=4)
+    frame = to_frame(columns)
+    if index is not None:
+        frame.index = index
+    return Contents(path, frame, line_of, decimal_mark=layout.decimal_mark)

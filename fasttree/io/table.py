@@ -1,0 +1,156 @@
+"""`read_table`: the reader for a file's format, and its columns as the caller wants them."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fasttree.data.schema import Kind
+from fasttree.io.arff import read_arff
+from fasttree.io.c45 import find_header, find_partner, read_c45
+from fasttree.io.cells import Expected, expected_values
+from fasttree.io.contents import CellError, Contents, file_error, is_gzipped, quoted
+from fasttree.io.delimited import read_delimited
+from fasttree.io.labels import tidy
+from fasttree.io.parquet import read_parquet
+
+_DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".test", "")
+_DTYPE_LETTERS = {Kind.NUMBER: "iufb", Kind.BOOLEAN: "b", Kind.DURATION: "m", Kind.DATE: "M", Kind.ZONED_DATE: "M"}
+
+
+def _name_key(name: str) -> str:
+    return tidy(name).casefold()
+
+
+def open_table(path: Path, is_raw: Callable[[str], bool]) -> Contents:
+    """Read a file by its suffix. Nothing is guessed about a column whose name `is_raw` accepts."""
+    suffix = (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+    if suffix == ".arff":
+        return read_arff(path)
+    if suffix in (".parquet", ".pq"):
+        return read_parquet(path, is_raw)
+    if suffix == ".names":
+        path.stat()
+        if (rows := find_partner(path, ".data")) is None:
+            raise file_error(path, "there is no .data file of the same name beside it.")
+        return open_table(rows, is_raw)
+    if suffix in (".data", ".test") and (header := find_header(path)) is not None:
+        return read_c45(header, path)
+    if suffix in _DELIMITED:
+        return read_delimited(path, is_raw, suffix)
+    raise file_error(path, f"{suffix} files cannot be read. The formats are .csv, .tsv, .parquet, .arff and .data.")
+
+
+def find_columns(contents: Contents, wanted: Iterable[str]) -> list[str]:
+    """The file's names for these columns: the same, or else the one name that differs only in case or spaces."""
+    names = list(contents.frame.columns)
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(_name_key(name), []).append(name)
+    wanted = list(wanted)
+    taken, found = set(wanted), []
+    for name in wanted:
+        candidates = alike.get(_name_key(name), [])
+        candidates = [name] if name in candidates else [other for other in candidates if other not in taken]
+        if len(candidates) != 1:
+            shown = ", ".join(map(quoted, names[:12])) + f" and {len(names) - 12:,} more" * (len(names) > 12)
+            raise file_error(contents.path, f"there is no column {quoted(name)}. The columns are {shown}.")
+        found += candidates
+    return found
+
+
+def as_text(series: pd.Series) -> Any:
+    """A column's values as Arrow text, with 3 for 3.0."""
+    cells = pa.array(series, from_pandas=True)
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if pa.types.is_floating(cells.type) and pc.all(pc.equal(pc.floor(cells), cells)).as_py():
+        cells = pc.cast(cells, pa.int64()) if pc.max(pc.abs(cells)).as_py() < 2**53 else cells
+    if pa.types.is_temporal(cells.type):
+        return pa.array(series.astype(str).where(series.notna()), pa.large_string(), from_pandas=True)
+    return cells.cast(pa.large_string())
+
+
+def read_column(contents: Contents, name: str, expected: Expected) -> Any:
+    """A column as the expected kind, whatever the file's format made of it."""
+    series = contents.frame[name]
+    has_zone = isinstance(series.dtype, pd.DatetimeTZDtype)
+    if series.dtype.kind in _DTYPE_LETTERS.get(expected.kind, "") and has_zone == (expected.kind is Kind.ZONED_DATE):
+        return series.array
+    if expected == Expected(Kind.CATEGORY) and isinstance(series.dtype, pd.CategoricalDtype):
+        return series.array
+
+    def note(text: str) -> None:
+        warnings.warn(f"{contents.path}, column {quoted(name)}: {text}", stacklevel=2)
+
+    try:
+        return expected_values(as_text(series), expected, contents.decimal_mark, note)
+    except CellError as fault:
+        raise contents.error(fault, name) from None
+
+
+def read_contents(path: Path, categorical: Collection[str], ignore: Collection[str]) -> Contents:
+    raw = {_name_key(name) for name in (*categorical, *ignore)}
+    contents = open_table(path, lambda name: _name_key(name) in raw)
+    frame = contents.frame
+    for name in find_columns(contents, categorical):
+        frame[name] = read_column(contents, name, Expected(Kind.CATEGORY))
+    return replace(contents, frame=frame.drop(columns=find_columns(contents, ignore))) if ignore else contents
+
+
+@overload
+def read_table(
+    path: str | PathLike[str],
+    *,
+    return_weights: Literal[False] = False,
+    categorical: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> pd.DataFrame: ...
+@overload
+def read_table(
+    path: str | PathLike[str],
+    *,
+    return_weights: Literal[True],
+    categorical: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> tuple[pd.DataFrame, NDArray[np.float64]]: ...
+def read_table(
+    path: str | PathLike[str],
+    *,
+    return_weights: bool = False,
+    categorical: Collection[str] = (),
+    ignore: Collection[str] = (),
+) -> pd.DataFrame | tuple[pd.DataFrame, NDArray[np.float64]]:
+    """Read a CSV, TSV, Parquet, ARFF or C4.5 file, gzipped or not, as a pandas frame.
+
+    Parameters
+    ----------
+    path : str or path
+        The suffix gives the format. Text must be UTF-8.
+    return_weights : bool, default=False
+        Return the rows' weights too, which are all 1 if the file has none. A weighted ARFF file needs this.
+    categorical : collection of str, default=()
+        Columns to read as categories of text, whatever their values look like.
+    ignore : collection of str, default=()
+        Columns to leave out.
+
+    Raises
+    ------
+    ValueError
+        For a fault in the file, with its line and column.
+    """
+    categorical, ignore = ([names] if isinstance(names, str) else list(names) for names in (categorical, ignore))
+    contents = read_contents(Path(path).expanduser(), categorical, ignore)
+    if return_weights:
+        return contents.frame, np.ones(len(contents.frame)) if contents.weights is None else contents.weights
+    if contents.weights is not None:
+        raise file_error(contents.path, "the rows have weights. Pass return_weights=True to get them with the frame.")
+    return contents.frame
