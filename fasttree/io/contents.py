@@ -5,7 +5,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +46,10 @@ class Contents:
     line_of: Callable[[int], int] | None = None  # from a row's position; None if the format has no lines
     weights: NDArray[np.float64] | None = None
     decimal_mark: str | None = None  # of numbers that are still text, if the file shows it
+    notes: list[str] = field(default_factory=list)  # what the user should know of how the file was read
+
+    def note(self, column: str, text: str) -> None:
+        self.notes.append(f"{self.path}, column {quoted(column)}: {text}")
 
     def error(self, fault: CellError, column: str) -> FileError:
         if self.line_of is None:

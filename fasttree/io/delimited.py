@@ -1,9 +1,10 @@
 """CSV and TSV. pyarrow reads the rows, and types the columns in which it cannot go wrong."""
 
 import re
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -152,11 +153,9 @@ def read_delimited(path: Path, keeps_text: Callable[[str], bool], suffix: str) -
                 raise file_error(path, problem, layout.header_line, position + 1)
             index = pd.Index(cells.to_pandas().array)  # the row names of R or pandas, which are no input to learn from
 
-    notes: dict[str, str] = {}
-
     def guess(name: str) -> Any:
         try:
-            return guess_values(columns[name], layout.decimal_mark, lambda note: notes.update({name: note}))
+            return guess_values(columns[name], layout.decimal_mark, partial(contents.note, name))
         except CellError as fault:
             fault.problem += " If this line gives units, delete it." * (fault.row == 0 and "not a" in fault.problem)
             raise contents.error(fault, name) from None
@@ -164,9 +163,8 @@ def read_delimited(path: Path, keeps_text: Callable[[str], bool], suffix: str) -
     unread = [name for name, kept in zip(names, is_kept, strict=True) if not kept and _is_text(columns[name])]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         columns.update(zip(unread, list(pool.map(guess, unread)), strict=True))
-    for name in filter(notes.__contains__, unread):
-        warnings.warn(f"{path}, column {quoted(name)}: {notes[name]}", stacklevel=4)
+    contents.notes.sort()  # the threads added them in any order
     frame = to_frame(columns)
     if index is not None:
         frame.index = index
-    return Contents(path, frame, line_of, decimal_mark=layout.decimal_mark)
+    return replace(contents, frame=frame)

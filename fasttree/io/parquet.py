@@ -19,7 +19,10 @@ def _read(path: Path, is_unwanted: Callable[[str], bool]) -> pa.Table:
         for name in schema.names:
             if name in nested and not is_unwanted(name):
                 raise file_error(path, "lists and records in a cell are not supported. Ignore the column.", None, name)
-        return file.read([name for name in schema.names if name not in nested] if nested else None)
+        table = file.read([name for name in schema.names if name not in nested] if nested else None)
+    for name in sorted(nested):  # unread, but still there to be named
+        table = table.append_column(name, pa.nulls(len(table), pa.string()))
+    return table.replace_schema_metadata() if nested else table
 
 
 def read_parquet(path: Path, is_unwanted: Callable[[str], bool]) -> Contents:

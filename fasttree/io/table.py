@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -23,19 +23,28 @@ from fasttree.io.labels import tidy
 from fasttree.io.parquet import read_parquet
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".test", "")
+_PARQUET = (".parquet", ".pq")
 _DTYPE_LETTERS = {Kind.NUMBER: "iufb", Kind.BOOLEAN: "b", Kind.DURATION: "m", Kind.DATE: "M", Kind.ZONED_DATE: "M"}
 
 
-def _name_key(name: str) -> str:
+def name_key(name: str) -> str:
     return tidy(name).casefold()
+
+
+def _format_suffix(path: Path) -> str:
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+
+
+def is_table_name(path: Path) -> bool:
+    return _format_suffix(path) in {*_DELIMITED, *_PARQUET, ".arff", ".names"} - {"", ".txt", ".dat"}
 
 
 def open_table(path: Path, is_raw: Callable[[str], bool]) -> Contents:
     """Read a file by its suffix. Nothing is guessed about a column whose name `is_raw` accepts."""
-    suffix = (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+    suffix = _format_suffix(path)
     if suffix == ".arff":
         return read_arff(path)
-    if suffix in (".parquet", ".pq"):
+    if suffix in _PARQUET:
         return read_parquet(path, is_raw)
     if suffix == ".names":
         path.stat()
@@ -50,15 +59,20 @@ def open_table(path: Path, is_raw: Callable[[str], bool]) -> Contents:
 
 
 def find_columns(contents: Contents, wanted: Iterable[str]) -> list[str]:
-    """The file's names for these columns: the same, or else the one name that differs only in case or spaces."""
-    names = list(contents.frame.columns)
+    """The file's names for these columns: the same, or else the one name that differs only in case or spaces.
+
+    A level of the frame's index, as pandas saves one in Parquet, becomes a column if it is asked for.
+    """
+    wanted, frame = list(wanted), contents.frame
+    for level in [name for name in frame.index.names if name in wanted and name not in frame]:
+        frame.insert(0, level, frame.index.get_level_values(level))
+    names = list(frame.columns)
     alike: dict[str, list[str]] = {}
     for name in names:
-        alike.setdefault(_name_key(name), []).append(name)
-    wanted = list(wanted)
+        alike.setdefault(name_key(name), []).append(name)
     taken, found = set(wanted), []
     for name in wanted:
-        candidates = alike.get(_name_key(name), [])
+        candidates = alike.get(name_key(name), [])
         candidates = [name] if name in candidates else [other for other in candidates if other not in taken]
         if len(candidates) != 1:
             shown = ", ".join(map(quoted, names[:12])) + f" and {len(names) - 12:,} more" * (len(names) > 12)
@@ -87,23 +101,18 @@ def read_column(contents: Contents, name: str, expected: Expected) -> Any:
         return series.array
     if expected == Expected(Kind.CATEGORY) and isinstance(series.dtype, pd.CategoricalDtype):
         return series.array
-
-    def note(text: str) -> None:
-        warnings.warn(f"{contents.path}, column {quoted(name)}: {text}", stacklevel=2)
-
     try:
-        return expected_values(as_text(series), expected, contents.decimal_mark, note)
+        return expected_values(as_text(series), expected, contents.decimal_mark, partial(contents.note, name))
     except CellError as fault:
         raise contents.error(fault, name) from None
 
 
-def read_contents(path: Path, categorical: Collection[str], ignore: Collection[str]) -> Contents:
-    raw = {_name_key(name) for name in (*categorical, *ignore)}
-    contents = open_table(path, lambda name: _name_key(name) in raw)
-    frame = contents.frame
+def choose_columns(contents: Contents, categorical: Iterable[str], ignore: Iterable[str]) -> None:
+    """Turn some of the frame's columns into categories, and delete others."""
     for name in find_columns(contents, categorical):
-        frame[name] = read_column(contents, name, Expected(Kind.CATEGORY))
-    return replace(contents, frame=frame.drop(columns=find_columns(contents, ignore))) if ignore else contents
+        contents.frame[name] = read_column(contents, name, Expected(Kind.CATEGORY))
+    for name in set(find_columns(contents, ignore)):
+        del contents.frame[name]
 
 
 @overload
@@ -148,7 +157,11 @@ def read_table(
         For a fault in the file, with its line and column.
     """
     categorical, ignore = ([names] if isinstance(names, str) else list(names) for names in (categorical, ignore))
-    contents = read_contents(Path(path).expanduser(), categorical, ignore)
+    raw = set(map(name_key, [*categorical, *ignore]))
+    contents = open_table(Path(path).expanduser(), lambda name: name_key(name) in raw)
+    choose_columns(contents, categorical, ignore)
+    for note in contents.notes:
+        warnings.warn(note, stacklevel=2)
     if return_weights:
         return contents.frame, np.ones(len(contents.frame)) if contents.weights is None else contents.weights
     if contents.weights is not None:
