@@ -49,6 +49,24 @@ def mixed(n_rows: int) -> pd.DataFrame:
     return frame.sample(n_rows, replace=True, random_state=0, ignore_index=True)
 
 
+def orders(n_rows: int) -> pd.DataFrame:
+    """A business export: identifiers, times, postcodes with leading zeros, and amounts with gaps."""
+    rng = np.random.default_rng(0)
+    columns = {
+        "order": [f"ord-{number:x}" for number in rng.integers(0, 2**60, n_rows)],
+        "placed": rng.integers(1_600_000_000, 1_700_000_000, n_rows).astype("datetime64[s]"),
+        "postcode": [f"{number:05}" for number in rng.integers(0, 3_000, n_rows) * 33],
+        "items": rng.integers(1, 20, n_rows),
+        "amount": np.where(rng.random(n_rows) < 0.1, np.nan, rng.gamma(2, 30, n_rows).round(2)),
+        "status": rng.choice(["paid", "returned", "open"], n_rows),
+    }
+    return pd.DataFrame(columns)
+
+
+def wide(n_rows: int) -> pd.DataFrame:
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(n_rows, 10_000)).round(4)).add_prefix("x")
+
+
 def nominal(n_rows: int) -> pd.DataFrame:
     codes = np.random.default_rng(0).integers(0, 4, (40, n_rows))
     return pd.DataFrame({f"x{i}": pd.Categorical.from_codes(row, list("acgt")) for i, row in enumerate(codes)})
@@ -111,6 +129,8 @@ CONTESTS: dict[str, Callable[[Path], Contest]] = {
     "CSV decimals": partial(csv_contest, decimals, 200_000, "none"),
     "CSV mixed": partial(csv_contest, mixed, 3_000_000, "none"),
     "CSV quoted": partial(csv_contest, mixed, 3_000_000, "needed"),
+    "CSV orders": partial(csv_contest, orders, 1_500_000, "none"),
+    "CSV wide": partial(csv_contest, wide, 1_000, "none"),
     "Parquet decimals": partial(parquet_contest, decimals, 1_000_000),
     "Parquet mixed": partial(parquet_contest, mixed, 3_000_000),
     "shell fit": fit_contest,

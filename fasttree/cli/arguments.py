@@ -65,7 +65,7 @@ def _add_learning(parser: argparse.ArgumentParser, parameters: dict[str, dict[st
         group.add_argument(option_of(name), dest=_PARAMETER + name, default=argparse.SUPPRESS, help=text, **form)
 
 
-def _build_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def _build_parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser = _Parser(
         prog="fasttree",
         description="Learn small, readable models from large tables.",
@@ -92,7 +92,8 @@ def _build_parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.Argume
     predict.add_argument("--probabilities", action="store_true", help="add each class's probability")
 
     evaluate = add_command("evaluate", "score a learner by cross-validation or on a test file, or score a saved model")
-    evaluate.add_argument("paths", metavar="[MODEL] FILE", type=_path, nargs="+", help=_FILE_HELP)
+    evaluate.usage = "%(prog)s FILE [--folds K | --test FILE] [options]\n       %(prog)s MODEL FILE [--target NAME]"
+    evaluate.add_argument("paths", metavar="FILE", type=_path, nargs="+", help=_FILE_HELP)
     held_out = evaluate.add_mutually_exclusive_group()
     held_out.add_argument("--folds", metavar="K", type=int, help="the folds of cross-validation (default: 10)")
     held_out.add_argument("--test", metavar="FILE", type=_path, help="fit on all of FILE, and score on this file")

@@ -96,8 +96,7 @@ def prepare(path: Path, options: Namespace) -> tuple[Examples, Any, list[str]]:
     ignored, categorical = (_named_columns(contents, lists) for lists in (options.ignore, options.categorical))
     kept = frame.columns.difference(ignored, sort=False)
     if len(kept) < 2:
-        problem = f"a target and another column are needed, but there is {'only ' + quoted(kept[0]) if len(kept) else 'none'}."
-        raise file_error(path, problem)
+        raise file_error(path, f"a target and another column are needed, but there is {count(len(kept), 'column')}.")
     name = kept[-1] if options.target is None else find_columns(contents, [options.target])[0]
     if name in ignored:
         raise ValueError(f"{quoted(name)} is the target, so it cannot be ignored.")
@@ -107,12 +106,9 @@ def prepare(path: Path, options: Namespace) -> tuple[Examples, Any, list[str]]:
     task, held = _choose_task(path, examples.target, name in categorical)
     learner = options.learner or next(iter(LEARNERS))
     if task not in LEARNERS[learner]:
-        remedy = (
-            f"To treat them as classes, add --categorical {quoted(name)}"
-            if task is Task.REGRESSION
-            else "Use another learner"
-        )
-        problem = f"the target has {held}, so this is {task}, which {learner} does not do. {remedy}; or name another --target."
+        problem = f"the target has {held}, so this is {task}, which the learner {learner} does not do."
+        if task is Task.REGRESSION:
+            problem += f" Add --categorical {quoted(name)} to treat them as classes, or name another --target."
         raise file_error(path, problem, None, name)
     estimator = make_estimator(learner, task, options.parameters)
     rows = count(len(examples.target), "row" if examples.weights is None else "weighted row")

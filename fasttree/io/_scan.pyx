@@ -163,9 +163,9 @@ def split_words(bytes line, bint is_c45):
     return words
 
 
-def count_rows(bytes data, Py_ssize_t start, Py_ssize_t stop, bint is_c45):
+def count_rows(const uint8_t[::1] data, Py_ssize_t start, Py_ssize_t stop, bint is_c45):
     """The rows and the lines in a stretch of whole lines."""
-    cdef Lines lines = Lines(<Text>data + start, <Text>data + stop, <Text>data + start)
+    cdef Lines lines = Lines(&data[start], &data[start] + (stop - start), &data[start])
     cdef Cursor cursor
     cdef Py_ssize_t n_rows = 0, n_lines = 0
     with nogil:
@@ -337,7 +337,7 @@ cdef class RowScanner:
         column[0] = -1
         return TOO_MANY if c45_word(cursor, False) else NO_FAULT
 
-    def scan(self, bytes data, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t row, int64_t line):
+    def scan(self, const uint8_t[::1] data, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t row, int64_t line):
         """Scan a stretch of whole lines, given its first row and line.
 
         Returns a fault (its kind, line, column and word) or None, and the words that are left for pyarrow to read:
@@ -348,7 +348,7 @@ cdef class RowScanner:
         cdef uint8_t[::1] spare = characters
         cdef int32_t[:, ::1] by_word = places
         cdef Leftovers left = Leftovers(&by_word[0, 0], &by_word[1, 0], &by_word[2, 0], &spare[0], 0)
-        cdef Lines lines = Lines(<Text>data + start, <Text>data + stop, <Text>data + start)
+        cdef Lines lines = Lines(&data[start], &data[start] + (stop - start), &data[start])
         cdef Cursor cursor = Cursor(NULL, NULL, &spare[0], NULL, 0, False)
         cdef Py_ssize_t column = -1
         cdef Fault fault = NO_FAULT
@@ -371,33 +371,37 @@ cdef inline bint ends_field(Text at, Text end, uint8_t separator) noexcept nogil
     return at == end or at[0] == separator or at[0] == c"\n" or at[0] == c"\r"
 
 
-def has_padded_number(bytes data, uint8_t separator):
+def has_padded_number(const uint8_t[::1] data, uint8_t separator):
     """Whether any field may be like 007 or 0x1F, which pyarrow would take for a number."""
-    cdef Text text = data, end = text + len(data), at
+    cdef Text text = &data[0], end = text + len(data), at
     cdef Py_ssize_t start, stop, i, last = len(data) - 1
     cdef uint8_t is_near, before
+    cdef bint is_found = False
     with nogil:
         for start in range(0, last, 512):
-            # This loop has no branch, so that it is vectorised. It rules out nearly every stretch.
-            stop, is_near = min(start + 512, last), start == 0
-            for i in range(max(start, 1), stop):
+            # This loop has no branch, so that it is vectorised. It rules out nearly every stretch but the outer two.
+            stop, is_near = min(start + 512, last), start == 0 or start + 512 >= last
+            for i in range(start, start if is_near else stop):
                 before = text[i - 1]
                 is_near |= ((text[i] == c"0") & ((before <= c'"') | (before == separator))
-                            & (is_digit(text[i + 1]) | ((text[i + 1] | 32) == c"x")))
+                            & (is_digit(text[i + 1]) | ((text[i + 1] | 32) == c"x")) & (text[i + 2] != c":"))
             for i in range(start, stop if is_near else start):
                 if text[i] == c"0" and (i == 0 or text[i - 1] <= c'"' or text[i - 1] == separator):
                     at = text + i + 1
                     while at < end and is_digit(at[0]):
                         at += 1
-                    if (at == end or at[0] <= c'"' or at[0] == separator) if at > text + i + 1 else at[0] | 32 == c"x":
-                        with gil:
-                            return True
-    return False
+                    if at == text + i + 1:
+                        is_found |= at[0] | 32 == c"x"
+                    else:
+                        is_found |= at == end or at[0] <= c'"' or at[0] == separator
+            if is_found:
+                break
+    return is_found
 
 
-def survey_quotes(bytes data, uint8_t separator):
+def survey_quotes(const uint8_t[::1] data, uint8_t separator):
     """IRREGULAR if pyarrow would misread a quote without a word: one after a space, or one that is left open."""
-    cdef Text text = data, end = text + len(data), at = text
+    cdef Text text = &data[0], end = text + len(data), at = text
     cdef Quoting quoting = ONE_LINE
     cdef bint has_break
     with nogil:

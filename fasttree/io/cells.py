@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -38,35 +38,40 @@ class _Spellings:
     """A column as a list of spellings, and each row's place in it. Work is done once for each spelling."""
 
     raw: Any
-    places: NDArray[np.integer] | None  # None if the list is simply the rows
+    places: Any  # None if the list is simply the rows
 
     @classmethod
-    def of(cls, cells: Any, must_be_distinct: bool) -> "_Spellings":
+    def of(cls, cells: Any, must_be_distinct: bool) -> Self:
         if not pa.types.is_dictionary(cells.type):
             if not must_be_distinct:
                 return cls(cells, None)
             cells = pc.dictionary_encode(pc.fill_null(cells, ""))
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        return cls(cells.dictionary, cells.indices.to_numpy())
+        return cls(cells.dictionary, cells.indices)
 
     def counts(self) -> NDArray[np.int64]:
-        return (
-            np.ones(len(self.raw), np.int64) if self.places is None else np.bincount(self.places, None, len(self.raw))
-        )
+        """The rows of each distinct spelling. Plain columns of words never need this pass."""
+        return np.bincount(self.places.to_numpy(), None, len(self.raw))
 
     def convert(self, read: Callable[[], Any]) -> Any:
         """By row, the values that `read` gives by spelling."""
         if self.places is None:
             return read()
         try:
-            return read().take(self.places)
+            values = read()
         except CellError as fault:
-            raise CellError(int((self.places == fault.row).argmax()), fault.problem) from None
+            raise CellError(pc.index(self.places, fault.row).as_py(), fault.problem) from None
+        if isinstance(values, pd.Categorical):
+            codes = pc.take(values.codes, self.places, boundscheck=False)
+            return pd.Categorical.from_codes(np.array(codes), dtype=values.dtype, validate=False)
+        return values.take(self.places.to_numpy())
 
 
 def _trim(raw: Any) -> Any:
     """Without spaces at the ends, and with nulls for the words that mean missing."""
     text = pc.utf8_trim_whitespace(raw)
+    if (pc.min(pc.binary_length(text)).as_py() or 0) > max(map(len, MISSING)):
+        return text
     is_missing = pc.is_in(text, pa.array(MISSING, text.type))
     return pc.if_else(is_missing, None, text) if pc.any(is_missing).as_py() else text
 
@@ -85,12 +90,21 @@ def _parse_durations(text: Any) -> Any:
     return durations
 
 
+def _holds_codes(text: Any, counts: NDArray[np.int64], note: Callable[[str], None]) -> bool:
+    is_code = matches(text, CODE)
+    if not is_code.any() or matches(text, r"-?\d*[.,]\d+|-\d+").any():
+        return False
+    if counts[is_code].sum() < counts[matches(text, r"\d+")].sum() / 2:
+        note(f"read as categories, so that codes like {quoted(text[int(is_code.argmax())].as_py())} keep every digit.")
+    return True
+
+
 def _holds_numbers(text: Any, counts: NDArray[np.int64], note: Callable[[str], None]) -> bool:
     """Whether a column is meant as numbers, even if some of its cells are not."""
     is_number, is_known = matches(text, ANY_NUMBER), as_mask(text.is_valid())
     is_word = is_known & ~is_number
     n_numbers, n_words = counts[is_number].sum(), counts[is_word].sum()
-    if matches(text, CODE).any() and not matches(text, r"-?\d*[.,]\d+|-\d+").any():
+    if _holds_codes(text, counts, note):
         return False
     if not n_words:
         return True
@@ -109,24 +123,25 @@ def _holds_numbers(text: Any, counts: NDArray[np.int64], note: Callable[[str], N
 
 
 def _guess(spellings: _Spellings, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
-    text, counts = _trim(spellings.raw), spellings.counts()
+    text = _trim(spellings.raw)
     if text.null_count == len(text):
         return np.full(len(text), np.nan)
     refuse_any(matches(text, _SPREADSHEET_ERROR), text, "{} is a spreadsheet's error. Correct the cell, or empty it.")
     is_known = as_mask(text.is_valid())
     if matches(text, "(?i)true|false")[is_known].all():
         return _parse_booleans(text)
-    if _holds_numbers(text, counts, note):
+    if matches(text, f"{ANY_NUMBER}|{_WITH_UNIT}").any() and _holds_numbers(text, spellings.counts(), note):
         return parse_numbers(text, decimal_mark, _ADVICE)
-    if counts[matches(text, ANY_DATE)].sum() > counts[is_known].sum() / 2:
+    is_date = matches(text, ANY_DATE)
+    if is_date.any() and spellings.counts() @ (2 * is_date - is_known) > 0:  # most cells are dates
         try:
             return parse_dates(text)
         except CellError as fault:
             raise CellError(fault.row, fault.problem + _ADVICE) from None
-    return learn_labels(spellings.raw.to_pylist(), counts, note)
+    return learn_labels(spellings.raw.to_pylist(), spellings.counts, note)
 
 
-def _guess_quickly(cells: Any, decimal_mark: str | None) -> Any:
+def _guess_quickly(cells: Any, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
     """The values of a long column that seldom repeats, if a sample and one cheap pass settle them."""
     sample = _trim(cells.take(np.arange(0, len(cells), len(cells) // SAMPLE_SIZE))).drop_null()
     if len(sample) < SAMPLE_SIZE / 10:
@@ -143,14 +158,18 @@ def _guess_quickly(cells: Any, decimal_mark: str | None) -> Any:
         except CellError:
             return None
     is_text = not is_number.any() and not matches(sample, f"{_WITH_UNIT}|{ANY_DATE}").any()
-    is_free = (is_text or matches(sample, CODE).any()) and len(pc.unique(sample)) > 0.99 * len(sample)
-    return to_pandas(_trim(cells)) if is_free else None
+    is_varied = len(pc.unique(sample)) > 0.9 * len(sample)
+    if is_varied and (is_text or _holds_codes(sample, np.ones(len(sample), np.int64), note)):
+        return to_pandas(_trim(cells))
+    return None
 
 
 def guess_values(cells: Any, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
     """Booleans, numbers, dates or categories. A long column of names or sentences stays plain text."""
-    if len(cells) > 5 * SAMPLE_SIZE and not pa.types.is_dictionary(cells.type):
-        values = _guess_quickly(cells, decimal_mark)
+    is_encoded = pa.types.is_dictionary(cells.type)
+    n_spellings = sum(len(chunk.dictionary) for chunk in cells.chunks) if is_encoded else len(cells)
+    if n_spellings > max(5 * SAMPLE_SIZE, len(cells) / 2):
+        values = _guess_quickly(cells.cast(pa.large_string()), decimal_mark, note)
         if values is not None:
             return values
     spellings = _Spellings.of(cells, must_be_distinct=True)
@@ -160,7 +179,7 @@ def guess_values(cells: Any, decimal_mark: str | None, note: Callable[[str], Non
 def _read_as(spellings: _Spellings, expected: Expected, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
     if expected.kind is Kind.CATEGORY:
         if expected.labels is None:
-            return learn_labels(spellings.raw.to_pylist(), spellings.counts(), note)
+            return learn_labels(spellings.raw.to_pylist(), spellings.counts, note)
         return match_labels(spellings.raw.to_pylist(), expected.labels)
     text = _trim(spellings.raw)
     if expected.kind is Kind.NUMBER:

@@ -1,8 +1,10 @@
 """What every reader returns, raises and keeps within."""
 
 import gzip
+import mmap
+import re
 import zlib
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +16,10 @@ from numpy.typing import NDArray
 
 MOST_LINE_BYTES = 16 * 2**20
 MOST_COLUMNS = 250_000
+LEAST_MAPPED_BYTES = 2**23  # copying a large file would add a sixth to the time of reading it
 NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in Excel, as 'CSV UTF-8')."
+
+Bytes = bytes | mmap.mmap
 
 
 class FileError(ValueError):
@@ -68,11 +73,12 @@ def check_names(path: Path, names: Sequence[str], line: int | None) -> None:
         raise file_error(path, "two columns have this name. Rename one.", line, Counter(names).most_common(1)[0][0])
 
 
-def line_at(data: bytes, offset: int) -> int:
-    return 1 + data.count(b"\n", 0, offset) + data.count(b"\r", 0, offset) - data.count(b"\r\n", 0, offset)
+def line_at(data: Bytes, offset: int) -> int:
+    before = data[:offset]
+    return 1 + before.count(b"\n") + before.count(b"\r") - before.count(b"\r\n")
 
 
-def find_long_line(data: bytes, most_bytes: int) -> int | None:
+def find_long_line(data: Bytes, most_bytes: int) -> int | None:
     """Where the first line of more than so many bytes starts. Only one line end in each such stretch is looked for."""
     start = 0
     while len(data) - start > most_bytes:
@@ -102,12 +108,24 @@ def unzip(path: Path, is_text: bool) -> bytes:
     return b"".join(pieces)
 
 
-def read_text_bytes(path: Path) -> bytes:
+def _load(path: Path) -> Bytes:
+    if is_gzipped(path):
+        return unzip(path, is_text=True)
+    with path.open("rb") as file:
+        is_large = path.stat().st_size >= LEAST_MAPPED_BYTES
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_large else file.read()
+
+
+def read_text_bytes(path: Path) -> Bytes:
     """A text file's bytes, unpacked and without a byte-order mark."""
-    data = (unzip(path, is_text=True) if is_gzipped(path) else path.read_bytes()).removeprefix(BOM_UTF8)
+    data = _load(path)
+    if data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE):
+        raise file_error(path, NOT_UTF8, 1)
+    if data[:3] == BOM_UTF8:
+        data = data[3:]
     if (start := find_long_line(data, MOST_LINE_BYTES)) is not None:
         problem = f"the line is longer than {MOST_LINE_BYTES >> 20} MiB, which is the limit."
         raise file_error(path, problem, line_at(data, start))
-    if not data or data.isspace():
+    if not re.search(rb"\S", data):
         raise file_error(path, "the file is empty.")
     return data

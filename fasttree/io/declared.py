@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fasttree.io import _scan
 from fasttree.io._scan import Fault, Mark, Role
 from fasttree.io.arrays import cast_cells, to_pandas
-from fasttree.io.contents import NOT_UTF8, CellError, Contents, FileError, check_names, file_error, quoted
+from fasttree.io.contents import NOT_UTF8, Bytes, CellError, Contents, FileError, check_names, file_error, quoted
 from fasttree.io.dates import DatePattern
 
 BLOCK_BYTES = 2**20
@@ -40,7 +40,7 @@ class Attribute:
     dates: DatePattern | None = None
 
 
-def header_lines(path: Path, data: bytes, is_c45: bool) -> Iterator[tuple[int, list[tuple[str, Mark]], int]]:
+def header_lines(path: Path, data: Bytes, is_c45: bool) -> Iterator[tuple[int, list[tuple[str, Mark]], int]]:
     """The number, words and end of each line that has words."""
     for number, line in enumerate(_LINE.finditer(data), 1):
         try:
@@ -51,7 +51,7 @@ def header_lines(path: Path, data: bytes, is_c45: bool) -> Iterator[tuple[int, l
             yield number, words, line.end()
 
 
-def _cut_into_blocks(data: bytes, start: int) -> list[tuple[int, int]]:
+def _cut_into_blocks(data: Bytes, start: int) -> list[tuple[int, int]]:
     cuts = [start]
     while cuts[-1] < len(data):
         line = _LINE.match(data, min(cuts[-1] + BLOCK_BYTES, len(data)))
@@ -83,7 +83,7 @@ class _Rows:
         name = self.attributes[column].name if 0 <= column < len(self.attributes) else None
         return file_error(self.path, problem, int(line), name)
 
-    def scan(self, data: bytes, block: tuple[int, int], row: int, line: int) -> tuple[pa.Array, NDArray[np.int32]]:
+    def scan(self, data: Bytes, block: tuple[int, int], row: int, line: int) -> tuple[pa.Array, NDArray[np.int32]]:
         """Store a block's numbers and levels, and return its other words with their columns."""
         fault, (characters, offsets, rows, columns) = self._scanner.scan(data, *block, row, line)
         words = pa.Array.from_buffers(pa.binary(), len(rows), [None, pa.py_buffer(offsets), pa.py_buffer(characters)])
@@ -128,7 +128,7 @@ class _Rows:
 
 
 def read_rows(
-    path: Path, data: bytes, start: int, line: int, attributes: Sequence[Attribute], is_c45: bool
+    path: Path, data: Bytes, start: int, line: int, attributes: Sequence[Attribute], is_c45: bool
 ) -> Contents:
     """Read the rows from the byte `start`, which begins the given line."""
     names = [attribute.name for attribute in attributes]

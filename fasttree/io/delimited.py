@@ -22,6 +22,7 @@ from fasttree.io.cells import guess_values
 from fasttree.io.contents import (
     MOST_LINE_BYTES,
     NOT_UTF8,
+    Bytes,
     CellError,
     Contents,
     file_error,
@@ -35,6 +36,7 @@ from fasttree.io.layout import Layout, find_layout, find_separator
 from fasttree.io.records import spaces_to_tabs
 
 BLOCK_BYTES = 2**20
+BLOCK_BYTES_A_COLUMN = 2048  # pyarrow pays for each column of each block
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 _WHOLE = re.compile(r"-?\d{1,18}")
 _DECIMAL = re.compile(r"-?\d{1,18}(?:[.,]\d*)?(?:[eE][+-]?\d+)?")
@@ -49,13 +51,15 @@ def _text_type(sample: list[str], has_codes: bool) -> pa.DataType | None:
             return None
     elif sample and (all(map(_DECIMAL.fullmatch, sample)) or all(map(_ISO_DATE.fullmatch, sample))):
         return None
-    return _LABELS if len(set(sample)) < 0.9 * len(sample) else pa.large_string()
+    return _LABELS if len(set(sample)) < len(sample) else pa.large_string()
 
 
-def _parse(rows: bytes, start: int, layout: Layout, types: list[Any], has_line_breaks: bool) -> pa.Table:
+def _parse(rows: Bytes, start: int, layout: Layout, types: list[Any], has_line_breaks: bool) -> pa.Table:
     keys = list(map(str, range(len(types))))
     is_long = find_long_line(rows, BLOCK_BYTES - 2) is not None
-    block_size = MOST_LINE_BYTES + 2 if is_long else min(max(BLOCK_BYTES, 2048 * len(keys)), MOST_LINE_BYTES)
+    block_size = (
+        MOST_LINE_BYTES + 2 if is_long else min(max(BLOCK_BYTES, BLOCK_BYTES_A_COLUMN * len(keys)), MOST_LINE_BYTES)
+    )
     return csv.read_csv(
         pa.BufferReader(pa.py_buffer(rows)[start:]),
         csv.ReadOptions(column_names=keys, block_size=block_size),
@@ -74,6 +78,12 @@ def _is_text(cells: Any) -> bool:
     return cells.type in (pa.string(), pa.large_string(), _LABELS)
 
 
+def _has_quote_or_break(cells: pa.ChunkedArray) -> bool:
+    """A quote that pyarrow misreads leaves one of these in a value."""
+    buffers = ((chunk.dictionary if cells.type == _LABELS else chunk).buffers()[2] for chunk in cells.chunks)
+    return any(mark in text for text in map(bytes, filter(None, buffers)) for mark in b'"\r\n')
+
+
 def _may_have_empty_row(table: pa.Table) -> bool:
     if not all(_is_text(cells) or cells.null_count for cells in table.columns):
         return False
@@ -88,22 +98,33 @@ def _may_have_empty_row(table: pa.Table) -> bool:
     return True
 
 
-def _read_cells(path: Path, data: bytes, layout: Layout, keeps_text: list[bool]) -> pa.Table:
+def _try_parse(data: Bytes, layout: Layout, types: list[Any], has_line_breaks: bool) -> pa.Table | None:
+    """None if the rows need the slow pass, which finds where a fault is, or tidies it away."""
+    try:
+        table = _parse(data, layout.start, layout, types, has_line_breaks)
+    except pa.ArrowInvalid:
+        return None
+    return table if len(table) and pa.binary() not in table.schema.types and not _may_have_empty_row(table) else None
+
+
+def _read_cells(path: Path, data: Bytes, layout: Layout, keeps_text: list[bool]) -> pa.Table:
     separator = ord(layout.dialect.separator)
-    with ThreadPoolExecutor(1) as pool:
-        quoting = pool.submit(_scan.survey_quotes, data, separator)
-        has_codes = _scan.has_padded_number(data, separator)
+    has_codes = _scan.has_padded_number(data, separator)
     types = [
         pa.large_string() if keeps else _text_type(sample, has_codes)
         for sample, keeps in zip(layout.sample, keeps_text, strict=True)
     ]
-    if quoting.result() != Quoting.IRREGULAR:
-        try:
-            table = _parse(data, layout.start, layout, types, quoting.result() == Quoting.MANY_LINES)
-            if len(table) and pa.binary() not in table.schema.types and not _may_have_empty_row(table):
-                return table
-        except pa.ArrowInvalid:
-            pass  # pyarrow does not say where, so the slow pass finds the fault, or tidies it away
+    # Looking for line breaks in values slows pyarrow. If it meets one unwarned, it either fails or keeps it.
+    has_line_breaks = any("\n" in cell for sample in layout.sample for cell in sample)
+    table = _try_parse(data, layout, types, has_line_breaks)
+    if table is None or any(map(_has_quote_or_break, filter(_is_text, table.columns))):
+        quoting = _scan.survey_quotes(data, separator)
+        if quoting == Quoting.IRREGULAR:
+            table = None
+        elif quoting == Quoting.MANY_LINES and not has_line_breaks:
+            table = _try_parse(data, layout, types, has_line_breaks=True)
+    if table is not None:
+        return table
     try:
         data[layout.start :].decode()
     except UnicodeDecodeError as error:
@@ -157,7 +178,8 @@ def read_delimited(path: Path, keeps_text: Callable[[str], bool], suffix: str) -
         try:
             return guess_values(columns[name], layout.decimal_mark, partial(contents.note, name))
         except CellError as fault:
-            fault.problem += " If this line gives units, delete it." * (fault.row == 0 and "not a" in fault.problem)
+            if fault.row == 0 and not any(map(str.isdigit, columns[name][0].as_py())):
+                fault.problem += " If this line gives the columns' units, delete it."
             raise contents.error(fault, name) from None
 
     unread = [name for name, kept in zip(names, is_kept, strict=True) if not kept and _is_text(columns[name])]

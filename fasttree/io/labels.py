@@ -30,30 +30,32 @@ def _categorical(labels: Sequence[Hashable]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes, categories.tolist())
 
 
-def learn_labels(spellings: list[str], counts: NDArray[np.int64], note: Callable[[str], None]) -> pd.Categorical:
+def _case_variants(labels: Collection[str]) -> list[list[str]]:
+    """Groups like male, Male and MALE. One with a form like AaBb is no mere slip of typing."""
+    forms = defaultdict(list)
+    for text in sorted(labels) if _are_words(labels) else ():
+        forms[text.casefold()].append(text)
+    groups = (group for group in forms.values() if len(group) > 1)
+    return [
+        g for g in groups if all(text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in g)
+    ]
+
+
+def learn_labels(
+    spellings: list[str], count_rows: Callable[[], NDArray[np.int64]], note: Callable[[str], None]
+) -> pd.Categorical:
     """The label of each distinct spelling. Words that differ only in case take their commonest form."""
     texts = [tidy(spelling) for spelling in spellings]
-    totals: dict[str, int] = defaultdict(int)
-    for text, count in zip(texts, counts.tolist(), strict=True):
-        if text not in MISSING:
-            totals[text] += count
-    label_of = {text: text for text in totals}
-    if len(totals) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in totals):
+    label_of = {text: text for text in texts if text not in MISSING}
+    if len(label_of) > 1 and all(re.fullmatch("[A-Z]{2}", text) for text in label_of):
         label_of["NA"] = "NA"  # Namibia, or North America
-    forms = defaultdict(list)
-    for text in sorted(totals) if _are_words(totals) else ():
-        forms[text.casefold()].append(text)
-    merged = []
-    for group in forms.values():
-        if len(group) > 1 and all(
-            text in (text.lower(), text.upper(), text.title(), text.capitalize()) for text in group
-        ):
-            usual = max(group, key=totals.__getitem__)
-            label_of.update(dict.fromkeys(group, usual))
-            merged += [(text, usual) for text in group if text != usual]
-    if merged:
-        others = f", as are {len(merged) - 1:,} more such spellings" if len(merged) > 1 else ""
-        note(f"{quoted(merged[0][0])} differs from {quoted(merged[0][1])} only in case and is read as it{others}.")
+    if groups := _case_variants(label_of):
+        totals = pd.Series(count_rows()).groupby(np.array(texts, object)).sum().to_dict()
+        for group in groups:
+            group.sort(key=lambda text: -totals[text])
+            label_of.update(dict.fromkeys(group, group[0]))
+        others = f" So are the variants of {len(groups) - 1:,} more labels." if len(groups) > 1 else ""
+        note(f"{quoted(groups[0][1])} differs from {quoted(groups[0][0])} only in case, and is read as it.{others}")
     return pd.Categorical([label_of.get(text) for text in texts])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fasttree.io.contents import NOT_UTF8, check_names, check_width, file_error, line_at
+from fasttree.io.contents import NOT_UTF8, Bytes, check_names, check_width, file_error, line_at
 from fasttree.io.labels import MISSING, tidy
 from fasttree.io.numbers import find_decimal_mark
 from fasttree.io.records import Dialect, Record
@@ -16,6 +16,7 @@ from fasttree.io.records import Dialect, Record
 SEPARATORS = "\t;,|"  # a tie goes to the first: commas also stand inside numbers and text
 HEAD_RECORDS, HEAD_BYTES = 200, 2**16
 _SEPARATOR_LINE = re.compile(rb'\s*"?sep=([\t!#-/:-@|~])"?[,;\t]*(?:\r\n?|\n)')
+_COMMENT = re.compile(rb"#(?:[ #]|$)")
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?")
 
 
@@ -29,11 +30,11 @@ class Layout:
     decimal_mark: str | None
 
 
-def _head(dialect: Dialect, data: bytes, start: int) -> list[Record]:
+def _head(dialect: Dialect, data: Bytes, start: int) -> list[Record]:
     """The first records. Any number of comment lines may come before them."""
     records: list[Record] = []
     for record in dialect.records(data, start):
-        if record.text.startswith(b"#") and len(records) == 1 and records[0].text.startswith(b"#"):
+        if len(records) == 1 and _COMMENT.match(records[0].text) and _COMMENT.match(record.text):
             records.clear()
         records.append(record)
         size = record.end - records[0].start
@@ -47,7 +48,7 @@ def _usual(counts: list[int]) -> tuple[int, int]:
     return max(Counter(counts).items(), key=lambda item: item[::-1], default=(0, 0))
 
 
-def find_separator(data: bytes, candidates: str = SEPARATORS) -> str | None:
+def find_separator(data: Bytes, candidates: str = SEPARATORS) -> str | None:
     """The separator that cuts the most lines into the same number of values."""
     shares = {}
     for separator in candidates:
@@ -62,7 +63,8 @@ def find_separator(data: bytes, candidates: str = SEPARATORS) -> str | None:
 
 def _is_data(first: list[str], rows: list[list[str]]) -> bool:
     """Whether the first row is like the others, and so is not a header."""
-    rows = [row for row in rows if row != first and len(row) == len(first)]
+    rows = [row for row in rows if len(row) == len(first)]
+    rows = [row for row in rows if row != first] or rows  # joined files repeat their header
     numbers, recurs = [], []
     for cell, *column in zip(first, *rows, strict=True):
         known = [value for value in column if value not in MISSING]
@@ -74,8 +76,9 @@ def _is_data(first: list[str], rows: list[list[str]]) -> bool:
             recurs.append(cell in known)
     if not numbers:
         return sum(recurs) > max(len(first) / 2, 1)
-    if recurs:
-        return any(recurs)
+    if recurs:  # numbers that name columns, such as wavelengths, rise
+        sizes = [float(re.sub(r"[.,](?=.*[.,])", "", number).replace(",", ".")) for number in numbers]
+        return any(recurs) or any(a >= b for a, b in pairwise(sizes))
     # Years, and pandas' 0, 1, 2, are names.
     whole = [int(number) for number in numbers if number.isdecimal() and len(number) < 5]
     are_years = all(1800 < year < 2200 for year in whole) and all(a < b for a, b in pairwise(whole))
@@ -94,7 +97,7 @@ def _count_titles(rows: list[list[str]], width: int) -> int:
     return len(rows) - 1
 
 
-def find_layout(path: Path, data: bytes, may_have_header: bool) -> Layout:
+def find_layout(path: Path, data: Bytes, may_have_header: bool) -> Layout:
     hint = _SEPARATOR_LINE.match(data)
     dialect = Dialect(hint[1].decode() if hint else find_separator(data) or ",")
     records = _head(dialect, data, hint.end() if hint else 0)

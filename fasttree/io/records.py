@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fasttree.io.contents import MOST_COLUMNS, MOST_LINE_BYTES, file_error, line_at
+from fasttree.io.contents import MOST_COLUMNS, MOST_LINE_BYTES, Bytes, file_error, line_at
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _QUOTED_ON_A_LINE = rb'"(?:[^"\r\n]++|"")*+"'
@@ -30,7 +30,7 @@ class Dialect:
         self._field = re.compile(rb"%b *+(%b)" % (mark, field))
         self._blank = re.compile(rb'\s*|(?:[ ]*(?:"")?[ ]*%b)++[ ]*(?:"")?[ ]*' % mark)
 
-    def records(self, data: bytes, start: int = 0) -> Iterator[Record]:
+    def records(self, data: Bytes, start: int = 0) -> Iterator[Record]:
         """The records that hold more than spaces and separators."""
         while start < len(data):
             whole = self._record.match(data, start)
@@ -50,7 +50,7 @@ class Dialect:
         texts = (field.decode(errors="replace").strip() for field in self.fields(record))
         return [text[1:-1].replace('""', '"').strip() if text[:1] == text[-1:] == '"' else text for text in texts]
 
-    def tidy_rows(self, path: Path, data: bytes, start: int, names: list[str]) -> bytes:
+    def tidy_rows(self, path: Path, data: Bytes, start: int, names: list[str]) -> bytes:
         """The rows as pyarrow can read them, or an error for the first that has a fault."""
         rows = []
         for record in self.records(data, start):
@@ -77,7 +77,7 @@ class Dialect:
         return b"\n".join([*rows, b""])
 
 
-def spaces_to_tabs(data: bytes) -> bytes:
+def spaces_to_tabs(data: Bytes) -> bytes:
     """Columns that are parted by runs of spaces, as tab-separated ones on the same lines."""
     pattern = re.compile(rb"(%b)|(?<![^\r\n]) ++| ++(?![^\r\n])|( ++)" % _QUOTED_ON_A_LINE)
     return pattern.sub(lambda found: found[1] or (b"\t" if found[2] else b""), data)
