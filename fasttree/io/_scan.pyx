@@ -371,6 +371,20 @@ cdef inline bint ends_field(Text at, Text end, uint8_t separator) noexcept nogil
     return at == end or at[0] == separator or at[0] == c"\n" or at[0] == c"\r"
 
 
+def count_lines(const uint8_t[::1] data, Py_ssize_t start):
+    """The lines from that byte on, empty ones too."""
+    cdef Text text = &data[0]
+    cdef Py_ssize_t block, i, last = len(data) - 1, count = start <= last
+    cdef uint8_t ends  # a narrow counter keeps the vectors full
+    with nogil:
+        for block in range(start, last, 192):
+            ends = 0
+            for i in range(block, min(block + 192, last)):
+                ends += (text[i] == c"\n") | ((text[i] == c"\r") & (text[i + 1] != c"\n"))
+            count += ends
+    return count
+
+
 def has_padded_number(const uint8_t[::1] data, uint8_t separator):
     """Whether any field may be like 007 or 0x1F, which pyarrow would take for a number."""
     cdef Text text = &data[0], end = text + len(data), at

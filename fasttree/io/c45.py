@@ -10,7 +10,7 @@ from fasttree.io.contents import Contents, FileError, check_width, file_error, i
 from fasttree.io.declared import Attribute, header_lines, read_rows
 
 # Most of UCI's `.names` files are a description in numbered sections, and declare nothing.
-_PROSE = re.compile(rb"^\s*1\.\s+Title", re.MULTILINE)
+_PROSE = re.compile(rb"^[ \t]*1\.\s+Title", re.MULTILINE)
 _ADVICE = "If this file is only a description, move it away: the rows are then read without it."
 
 

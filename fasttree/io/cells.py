@@ -1,5 +1,6 @@
 """A column of text as the values that it spells: by guessing their kind, or as the kind that a model expects."""
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from fasttree.data.schema import Kind
 from fasttree.io.arrays import as_mask, matches, refuse_any, to_pandas
-from fasttree.io.contents import CellError, quoted
+from fasttree.io.contents import CellError, Decimals, quoted
 from fasttree.io.dates import ANY_DATE, parse_dates
 from fasttree.io.labels import MISSING, learn_labels, match_labels
 from fasttree.io.numbers import ANY_NUMBER, CODE, parse_numbers
@@ -22,6 +23,7 @@ SAMPLE_SIZE = 2000
 _SPREADSHEET_ERROR = r"#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#+)"
 _DIGITS = r"\d[\d.,]*"
 _WITH_UNIT = rf"-?\p{{Sc}} ?-?{_DIGITS}|-?{_DIGITS}(?: ?[%\p{{Sc}}]| [\pL°/]{{1,5}})|\({_DIGITS}\)|{_DIGITS}-"
+_MAY_BE_VALUE = re.compile(r"[\d#]|true|false|inf", re.IGNORECASE)
 _ADVICE = " Correct it, or name the column as categorical or to be ignored."
 
 
@@ -110,7 +112,7 @@ def _holds_numbers(text: Any, counts: NDArray[np.int64], note: Callable[[str], N
         return True
     has_unit = matches(text, _WITH_UNIT)
     if not (is_word & ~has_unit).any():
-        n_units = len(pc.unique(pc.replace_substring_regex(text.filter(has_unit), r"[\d.,() -]", "")))
+        n_units = len(pc.unique(pc.replace_substring_regex(pc.filter(text, has_unit), r"[\d.,() -]", "")))
         if n_units <= 2 and is_known.sum() > min(FEW_VALUES, max(counts.sum() / 2, 3)):
             refuse_any(has_unit, text, "{} is a number with a unit or a sign that cannot be read." + _ADVICE)
     if n_numbers < n_words and (is_number.sum() <= FEW_VALUES or is_word.sum() > 3):
@@ -122,7 +124,11 @@ def _holds_numbers(text: Any, counts: NDArray[np.int64], note: Callable[[str], N
     return not (are_grades or are_codes)
 
 
-def _guess(spellings: _Spellings, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
+def _guess(spellings: _Spellings, decimals: Decimals, note: Callable[[str], None]) -> Any:
+    if len(spellings.raw) <= SAMPLE_SIZE:  # Arrow compiles a pattern on each call, which adds up in a wide table
+        words = spellings.raw.to_pylist()
+        if not any(map(_MAY_BE_VALUE.search, words)) and any(word.strip() not in MISSING for word in words):
+            return learn_labels(words, spellings.counts, note)
     text = _trim(spellings.raw)
     if text.null_count == len(text):
         return np.full(len(text), np.nan)
@@ -131,7 +137,7 @@ def _guess(spellings: _Spellings, decimal_mark: str | None, note: Callable[[str]
     if matches(text, "(?i)true|false")[is_known].all():
         return _parse_booleans(text)
     if matches(text, f"{ANY_NUMBER}|{_WITH_UNIT}").any() and _holds_numbers(text, spellings.counts(), note):
-        return parse_numbers(text, decimal_mark, _ADVICE)
+        return parse_numbers(text, decimals, _ADVICE)
     is_date = matches(text, ANY_DATE)
     if is_date.any() and spellings.counts() @ (2 * is_date - is_known) > 0:  # most cells are dates
         try:
@@ -141,7 +147,7 @@ def _guess(spellings: _Spellings, decimal_mark: str | None, note: Callable[[str]
     return learn_labels(spellings.raw.to_pylist(), spellings.counts, note)
 
 
-def _guess_quickly(cells: Any, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
+def _guess_quickly(cells: Any, decimals: Decimals, note: Callable[[str], None]) -> Any:
     """The values of a long column that seldom repeats, if a sample and one cheap pass settle them."""
     sample = _trim(cells.take(np.arange(0, len(cells), len(cells) // SAMPLE_SIZE))).drop_null()
     if len(sample) < SAMPLE_SIZE / 10:
@@ -150,11 +156,11 @@ def _guess_quickly(cells: Any, decimal_mark: str | None, note: Callable[[str], N
     if is_number.all() and not matches(sample, CODE).any():
         text = _trim(cells)
         lengths = pc.binary_length(text)
-        suspects = text.filter(
-            pc.or_(pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 1)), pc.greater(lengths, 18))
+        suspects = pc.filter(
+            text, pc.or_(pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 1)), pc.greater(lengths, 18))
         )
         try:
-            return None if matches(suspects, CODE).any() else parse_numbers(text, decimal_mark)
+            return None if matches(suspects, CODE).any() else parse_numbers(text, decimals)
         except CellError:
             return None
     is_text = not is_number.any() and not matches(sample, f"{_WITH_UNIT}|{ANY_DATE}").any()
@@ -164,26 +170,26 @@ def _guess_quickly(cells: Any, decimal_mark: str | None, note: Callable[[str], N
     return None
 
 
-def guess_values(cells: Any, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
+def guess_values(cells: Any, decimals: Decimals, note: Callable[[str], None]) -> Any:
     """Booleans, numbers, dates or categories. A long column of names or sentences stays plain text."""
     is_encoded = pa.types.is_dictionary(cells.type)
     n_spellings = sum(len(chunk.dictionary) for chunk in cells.chunks) if is_encoded else len(cells)
     if n_spellings > max(5 * SAMPLE_SIZE, len(cells) / 2):
-        values = _guess_quickly(cells.cast(pa.large_string()), decimal_mark, note)
+        values = _guess_quickly(cells.cast(pa.large_string()), decimals, note)
         if values is not None:
             return values
     spellings = _Spellings.of(cells, must_be_distinct=True)
-    return spellings.convert(lambda: _guess(spellings, decimal_mark, note))
+    return spellings.convert(lambda: _guess(spellings, decimals, note))
 
 
-def _read_as(spellings: _Spellings, expected: Expected, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
+def _read_as(spellings: _Spellings, expected: Expected, decimals: Decimals, note: Callable[[str], None]) -> Any:
     if expected.kind is Kind.CATEGORY:
         if expected.labels is None:
             return learn_labels(spellings.raw.to_pylist(), spellings.counts, note)
         return match_labels(spellings.raw.to_pylist(), expected.labels)
     text = _trim(spellings.raw)
     if expected.kind is Kind.NUMBER:
-        return parse_numbers(text, decimal_mark, " The model was fitted on numbers in this column.")
+        return parse_numbers(text, decimals, " The model was fitted on numbers in this column.")
     if expected.kind is Kind.BOOLEAN:
         return _parse_booleans(text)
     if expected.kind is Kind.DURATION:
@@ -194,6 +200,6 @@ def _read_as(spellings: _Spellings, expected: Expected, decimal_mark: str | None
     return times
 
 
-def expected_values(cells: Any, expected: Expected, decimal_mark: str | None, note: Callable[[str], None]) -> Any:
+def expected_values(cells: Any, expected: Expected, decimals: Decimals, note: Callable[[str], None]) -> Any:
     spellings = _Spellings.of(cells, must_be_distinct=expected.kind is Kind.CATEGORY)
-    return spellings.convert(lambda: _read_as(spellings, expected, decimal_mark, note))
+    return spellings.convert(lambda: _read_as(spellings, expected, decimals, note))

@@ -8,6 +8,7 @@ from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,23 @@ from numpy.typing import NDArray
 MOST_LINE_BYTES = 16 * 2**20
 MOST_COLUMNS = 250_000
 LEAST_MAPPED_BYTES = 2**23  # copying a large file would add a sixth to the time of reading it
+LINE = re.compile(rb"([^\r\n]*+)(?:\r\n?|\n|\Z)")
 NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in Excel, as 'CSV UTF-8')."
 
 Bytes = bytes | mmap.mmap
+
+
+class Decimals(Enum):
+    """What a file shows of its decimal mark, which settles values like 1.234 and 1,234."""
+
+    POINT = "1,234 is whole"
+    LIKELY_POINT = "1,234 is unclear"
+    COMMA = "1.234 is whole"
+    UNKNOWN = "both are unclear"
+
+    @property
+    def trusts_points(self) -> bool:
+        return self in (Decimals.POINT, Decimals.LIKELY_POINT)
 
 
 class FileError(ValueError):
@@ -50,7 +65,7 @@ class Contents:
     frame: pd.DataFrame
     line_of: Callable[[int], int] | None = None  # from a row's position; None if the format has no lines
     weights: NDArray[np.float64] | None = None
-    decimal_mark: str | None = None  # of numbers that are still text, if the file shows it
+    decimals: Decimals = Decimals.LIKELY_POINT  # of numbers that are still text
     notes: list[str] = field(default_factory=list)  # what the user should know of how the file was read
 
     def note(self, column: str, text: str) -> None:

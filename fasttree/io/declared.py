@@ -1,9 +1,9 @@
 """Rows whose columns a header has declared, as in ARFF and C4.5 files."""
 
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fasttree.io import _scan
 from fasttree.io._scan import Fault, Mark, Role
 from fasttree.io.arrays import cast_cells, to_pandas
-from fasttree.io.contents import NOT_UTF8, Bytes, CellError, Contents, FileError, check_names, file_error, quoted
+from fasttree.io.contents import LINE, NOT_UTF8, Bytes, CellError, Contents, FileError, check_names, file_error, quoted
 from fasttree.io.dates import DatePattern
 
 BLOCK_BYTES = 2**20
 MOST_CELLS = 2**31 - 1  # a few sparse rows can stand for a table that no memory holds
-_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _PROBLEMS = {
     Fault.OPEN_QUOTE: "a quote is not closed on its line.",
     Fault.TOO_FEW: "the row has no value for this column. Write ? for a missing value.",
@@ -42,7 +42,7 @@ class Attribute:
 
 def header_lines(path: Path, data: Bytes, is_c45: bool) -> Iterator[tuple[int, list[tuple[str, Mark]], int]]:
     """The number, words and end of each line that has words."""
-    for number, line in enumerate(_LINE.finditer(data), 1):
+    for number, line in enumerate(LINE.finditer(data), 1):
         try:
             words = _scan.split_words(line[1], is_c45)
         except UnicodeDecodeError:
@@ -54,7 +54,7 @@ def header_lines(path: Path, data: Bytes, is_c45: bool) -> Iterator[tuple[int, l
 def _cut_into_blocks(data: Bytes, start: int) -> list[tuple[int, int]]:
     cuts = [start]
     while cuts[-1] < len(data):
-        line = _LINE.match(data, min(cuts[-1] + BLOCK_BYTES, len(data)))
+        line = LINE.match(data, min(cuts[-1] + BLOCK_BYTES, len(data)))
         assert line is not None
         cuts.append(line.end())
     return list(pairwise(cuts))
@@ -90,11 +90,11 @@ class _Rows:
         is_number = self.is_number[columns]
         chosen: Any = slice(None) if is_number.all() else is_number
         try:
-            numbers = words if is_number.all() else words.filter(is_number)
+            numbers = words if is_number.all() else pc.filter(words, is_number)
             numbers = cast_cells(numbers.view(pa.string()), pa.float64(), "{} is not a number.")
             self.numbers[self.slots[columns[chosen]], rows[chosen]] = numbers.to_numpy()
             chosen = ~is_number
-            words = cast_cells(words.filter(chosen), pa.string(), NOT_UTF8)
+            words = cast_cells(pc.filter(words, chosen), pa.string(), NOT_UTF8)
         except CellError as error:
             raise self.error(error.problem, self.lines[rows[chosen][error.row]], columns[chosen][error.row]) from None
         if fault:
@@ -102,11 +102,19 @@ class _Rows:
             raise self.error(_PROBLEMS[kind].format(quoted(word.decode(errors="replace"))), line, column)
         return words, columns[chosen]
 
-    def other_column(self, column: int, words: pa.Array) -> Any:
-        """A column that is not of numbers. `words` has its values, unless they are levels."""
+    def level_columns(self) -> dict[int, pd.Categorical]:
+        dtype_of = cache(pd.CategoricalDtype)
+        return {
+            i: pd.Categorical.from_codes(
+                self.codes[self.slots[i]], dtype=dtype_of(tuple(column.levels)), validate=False
+            )
+            for i, column in enumerate(self.attributes)
+            if column.role == Role.LEVEL
+        }
+
+    def word_column(self, column: int, words: pa.Array) -> Any:
+        """Strings or dates, from the words of the rows that gave one."""
         attribute, codes = self.attributes[column], self.codes[self.slots[column]]
-        if attribute.role == Role.LEVEL:
-            return pd.Categorical.from_codes(codes, attribute.levels, validate=False)
         is_given = codes == 1
         text = words if is_given.all() else words.take(pa.array(is_given.cumsum() - 1, mask=~is_given))
         if attribute.dates is None:
@@ -147,9 +155,11 @@ def read_rows(
         word_columns = np.concatenate([np.zeros(0, np.int32), *(block[1] for block in scanned)])
         by_column = word_columns.argsort(kind="stable")
         bounds = np.append(0, np.bincount(word_columns, minlength=len(names)).cumsum())
-        others = np.flatnonzero(~rows.is_number).tolist()
-        columns = pool.map(lambda i: rows.other_column(i, words.take(by_column[bounds[i] : bounds[i + 1]])), others)
-        other_frame = pd.DataFrame(dict(zip(others, columns, strict=True)), pd.RangeIndex(n_rows), copy=False)
+        others = [i for i, attribute in enumerate(attributes) if attribute.role == Role.WORD]
+        columns = pool.map(lambda i: rows.word_column(i, words.take(by_column[bounds[i] : bounds[i + 1]])), others)
+        other_frame = pd.DataFrame(
+            rows.level_columns() | dict(zip(others, columns, strict=True)), pd.RangeIndex(n_rows), copy=False
+        )
     number_frame = pd.DataFrame(rows.numbers[:-1].T, columns=np.flatnonzero(rows.is_number[:-1]), copy=False)
     frame = pd.concat([number_frame, other_frame], axis=1).sort_index(axis=1).set_axis(names, axis=1)
     return Contents(path, frame, rows.lines.item, rows.weights())

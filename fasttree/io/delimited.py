@@ -25,6 +25,7 @@ from fasttree.io.contents import (
     Bytes,
     CellError,
     Contents,
+    Decimals,
     file_error,
     find_long_line,
     line_at,
@@ -54,13 +55,20 @@ def _text_type(sample: list[str], has_codes: bool) -> pa.DataType | None:
     return _LABELS if len(set(sample)) < len(sample) else pa.large_string()
 
 
+def _is_doubtful(cells: pa.ChunkedArray, sample: list[str], decimals: Decimals) -> bool:
+    """Whether what pyarrow took for floats may be thousands, or codes too long for integers."""
+    if cells.type != pa.float64():
+        return False
+    return decimals is Decimals.UNKNOWN or (all(map(_WHOLE.fullmatch, sample)) and pc.max(cells).as_py() >= 2**63)
+
+
 def _parse(rows: Bytes, start: int, layout: Layout, types: list[Any], has_line_breaks: bool) -> pa.Table:
     keys = list(map(str, range(len(types))))
     is_long = find_long_line(rows, BLOCK_BYTES - 2) is not None
     block_size = (
         MOST_LINE_BYTES + 2 if is_long else min(max(BLOCK_BYTES, BLOCK_BYTES_A_COLUMN * len(keys)), MOST_LINE_BYTES)
     )
-    return csv.read_csv(
+    table = csv.read_csv(
         pa.BufferReader(pa.py_buffer(rows)[start:]),
         csv.ReadOptions(column_names=keys, block_size=block_size),
         csv.ParseOptions(delimiter=layout.dialect.separator, newlines_in_values=has_line_breaks),
@@ -69,9 +77,14 @@ def _parse(rows: Bytes, start: int, layout: Layout, types: list[Any], has_line_b
             null_values=MISSING,
             true_values=[],
             false_values=[],
-            decimal_point=layout.decimal_mark or ".",
+            decimal_point="," if layout.decimals is Decimals.COMMA else ".",
         ),
     )
+    is_doubtful = [_is_doubtful(*column, layout.decimals) for column in zip(table.columns, layout.sample, strict=True)]
+    if not any(is_doubtful):
+        return table
+    types = [pa.large_string() if doubt else kind for doubt, kind in zip(is_doubtful, types, strict=True)]
+    return _parse(rows, start, layout, types, has_line_breaks)
 
 
 def _is_text(cells: Any) -> bool:
@@ -79,7 +92,6 @@ def _is_text(cells: Any) -> bool:
 
 
 def _has_quote_or_break(cells: pa.ChunkedArray) -> bool:
-    """A quote that pyarrow misreads leaves one of these in a value."""
     buffers = ((chunk.dictionary if cells.type == _LABELS else chunk).buffers()[2] for chunk in cells.chunks)
     return any(mark in text for text in map(bytes, filter(None, buffers)) for mark in b'"\r\n')
 
@@ -98,10 +110,10 @@ def _may_have_empty_row(table: pa.Table) -> bool:
     return True
 
 
-def _try_parse(data: Bytes, layout: Layout, types: list[Any], has_line_breaks: bool) -> pa.Table | None:
+def _try_parse(data: Bytes, start: int, layout: Layout, types: list[Any], has_line_breaks: bool) -> pa.Table | None:
     """None if the rows need the slow pass, which finds where a fault is, or tidies it away."""
     try:
-        table = _parse(data, layout.start, layout, types, has_line_breaks)
+        table = _parse(data, start, layout, types, has_line_breaks)
     except pa.ArrowInvalid:
         return None
     return table if len(table) and pa.binary() not in table.schema.types and not _may_have_empty_row(table) else None
@@ -114,15 +126,19 @@ def _read_cells(path: Path, data: Bytes, layout: Layout, keeps_text: list[bool])
         pa.large_string() if keeps else _text_type(sample, has_codes)
         for sample, keeps in zip(layout.sample, keeps_text, strict=True)
     ]
-    # Looking for line breaks in values slows pyarrow. If it meets one unwarned, it either fails or keeps it.
+    # Looking for line breaks in values slows pyarrow, but one that it meets unwarned can cost rows without an error.
+    # Its table stands if each line gave a row and no quote is left in a value. Otherwise the quotes are surveyed.
     has_line_breaks = any("\n" in cell for sample in layout.sample for cell in sample)
-    table = _try_parse(data, layout, types, has_line_breaks)
-    if table is None or any(map(_has_quote_or_break, filter(_is_text, table.columns))):
+    table = _try_parse(data, layout.start, layout, types, has_line_breaks)
+    is_whole = table is not None and len(table) == _scan.count_lines(data, layout.start)
+    if table is None or not is_whole or any(map(_has_quote_or_break, filter(_is_text, table.columns))):
         quoting = _scan.survey_quotes(data, separator)
         if quoting == Quoting.IRREGULAR:
             table = None
         elif quoting == Quoting.MANY_LINES and not has_line_breaks:
-            table = _try_parse(data, layout, types, has_line_breaks=True)
+            table = _try_parse(data, layout.start, layout, types, has_line_breaks=True)
+        elif quoting == Quoting.ONE_LINE and table is None:
+            table = _try_parse(layout.dialect.without_blank_lines(data[layout.start :]), 0, layout, types, False)
     if table is not None:
         return table
     try:
@@ -158,7 +174,7 @@ def read_delimited(path: Path, keeps_text: Callable[[str], bool], suffix: str) -
     def line_of(row: int) -> int:
         return line_at(data, next(islice(layout.dialect.records(data, layout.start), row, None)).start)
 
-    contents = Contents(path, pd.DataFrame(), line_of, decimal_mark=layout.decimal_mark)
+    contents = Contents(path, pd.DataFrame(), line_of, decimals=layout.decimals)
     _refuse_totals(contents, table, names)
     columns, index = {}, None
     for position, (name, cells) in enumerate(zip(names, table.columns, strict=True)):
@@ -176,7 +192,7 @@ def read_delimited(path: Path, keeps_text: Callable[[str], bool], suffix: str) -
 
     def guess(name: str) -> Any:
         try:
-            return guess_values(columns[name], layout.decimal_mark, partial(contents.note, name))
+            return guess_values(columns[name], layout.decimals, partial(contents.note, name))
         except CellError as fault:
             if fault.row == 0 and not any(map(str.isdigit, columns[name][0].as_py())):
                 fault.problem += " If this line gives the columns' units, delete it."

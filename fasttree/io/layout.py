@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from fasttree.io.contents import NOT_UTF8, Bytes, check_names, check_width, file_error, line_at
+from fasttree.io.contents import NOT_UTF8, Bytes, Decimals, check_names, check_width, file_error, line_at
 from fasttree.io.labels import MISSING, tidy
-from fasttree.io.numbers import find_decimal_mark
+from fasttree.io.numbers import find_decimals
 from fasttree.io.records import Dialect, Record
 
 SEPARATORS = "\t;,|"  # a tie goes to the first: commas also stand inside numbers and text
@@ -27,7 +27,7 @@ class Layout:
     start: int  # of the rows
     header_line: int
     sample: list[list[str]]  # by column, the first values that are not missing
-    decimal_mark: str | None
+    decimals: Decimals
 
 
 def _head(dialect: Dialect, data: Bytes, start: int) -> list[Record]:
@@ -103,7 +103,8 @@ def find_layout(path: Path, data: Bytes, may_have_header: bool) -> Layout:
     records = _head(dialect, data, hint.end() if hint else 0)
     if not records:
         raise file_error(path, "the file has no rows.")
-    check_width(path, max(len(dialect.fields(record)) for record in records), line_at(data, records[0].start))
+    widest = max(records, key=lambda record: len(dialect.fields(record)))
+    check_width(path, len(dialect.fields(widest)), line_at(data, widest.start))
     rows = [dialect.cells(record) for record in records]
     width = _usual([len(row) for row in rows])[0]
     top = _count_titles(rows, width) if may_have_header else 0
@@ -120,7 +121,7 @@ def find_layout(path: Path, data: Bytes, may_have_header: bool) -> Layout:
     start, body = header.end, rows[top + 1 :]
     if not may_have_header or _is_data(names, body):
         if top and not rows[top - 1][0].startswith("#"):
-            problem = f"the header names {sum(map(bool, rows[top - 1])):,} columns, but the rows have {width:,} values."
+            problem = f"the rows have {width:,} values, but the header names only {sum(map(bool, rows[top - 1])):,}."
             raise file_error(path, problem, line_at(data, records[top - 1].start))
         start, body, names = header.start, rows[top:], [f"x{i}" for i in range(width)]
     elif body and all(len(row) == len(names) + 1 for row in body):
@@ -134,5 +135,5 @@ def find_layout(path: Path, data: Bytes, may_have_header: bool) -> Layout:
 
     body = [row for row in body if len(row) == len(names)]
     sample = [[cell for cell in column if cell not in MISSING] for _, *column in zip(names, *body, strict=True)]
-    mark = find_decimal_mark(pa.array([cell for column in sample for cell in column], pa.string()))
-    return Layout(dialect, names, start, line, sample, mark or ("." if dialect.separator == "," else None))
+    cells = pa.array([cell for column in sample for cell in column], pa.string())
+    return Layout(dialect, names, start, line, sample, find_decimals(cells, dialect.separator))

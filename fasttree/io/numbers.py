@@ -5,7 +5,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fasttree.io.arrays import cast_cells, matches, refuse_any, to_pandas, try_cast
+from fasttree.io.arrays import as_mask, cast_cells, matches, refuse_any, to_pandas, try_cast
+from fasttree.io.contents import Decimals
 
 
 def _pattern(decimal_mark: str, group_mark: str) -> str:
@@ -16,30 +17,42 @@ def _pattern(decimal_mark: str, group_mark: str) -> str:
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 ANY_NUMBER = "|".join(PATTERNS.values())
-# Digits whose spelling a number would lose: leading zeros, or more than 64 bits hold.
-CODE = r"0\d+|0[xX][0-9a-fA-F]+|\d{19,}"
+# Digits whose spelling a number would lose: leading zeros, a telephone number, or more than 64 bits hold.
+CODE = r"0\d+|0[xX][0-9a-fA-F]+|\+\d{10,}|\d{19,}"
 
 
-def find_decimal_mark(text: Any) -> str | None:
-    """The mark by which more of these cells are numbers, if either."""
+def find_decimals(sample: Any, separator: str) -> Decimals:
+    """From a file's first cells. Semicolons are what spreadsheets write where the comma marks decimals."""
+    by_point, by_comma = (matches(sample, PATTERNS[mark]) for mark in ".,")
+    shows_point = (by_point & ~by_comma).any()
+    shows_comma = (by_comma & ~by_point & matches(sample, ".*,.*")).any()
+    if not shows_comma and (shows_point or separator == ","):
+        return Decimals.POINT
+    if shows_comma and not shows_point and separator != ",":
+        return Decimals.COMMA
+    return Decimals.UNKNOWN if separator == ";" and not shows_point else Decimals.LIKELY_POINT
+
+
+def _choose_mark(text: Any, decimals: Decimals) -> str:
+    """The decimal mark by which more cells are numbers. Only on a tie does the rest of the file matter."""
     points, commas = (matches(text, PATTERNS[mark]).sum() for mark in ".,")
-    return None if points == commas else "." if points > commas else ","
+    if points != commas:
+        return "." if points > commas else ","
+    if decimals in (Decimals.LIKELY_POINT, Decimals.UNKNOWN):
+        is_unclear = matches(text, r"\D?\d+[.,]\d{3}" if decimals is Decimals.UNKNOWN else r"\D?\d+,\d{3}")
+        problem = "{} could have decimals or thousands. Save it without thousands marks, or with a fourth decimal."
+        refuse_any(is_unclear, text, problem)
+    return "," if decimals is Decimals.COMMA else "."
 
 
-def parse_numbers(text: Any, usual_mark: str | None, advice: str = "") -> Any:
-    """Integers if all are written so, or else floats. `usual_mark` settles values like 1,234 and 1.234."""
-    for plain in [pa.int64()] if usual_mark == "," else [pa.int64(), pa.float64()]:
+def parse_numbers(text: Any, decimals: Decimals, advice: str = "") -> Any:
+    """Integers if all are written so, or else floats."""
+    for plain in [pa.int64(), pa.float64()] if decimals.trusts_points else [pa.int64()]:
         if (numbers := try_cast(text, plain)) is not None:
             return to_pandas(numbers)
-    mark = find_decimal_mark(text) or usual_mark
-    is_number = matches(text, PATTERNS[mark or "."])
-    problem = "{} is not a number." + advice
-    refuse_any(~is_number & matches(text, "(?s).*"), text, problem)
-    if mark is None:
-        ambiguity = "the comma in {} could mark decimals or thousands. Save the numbers without thousands marks."
-        refuse_any(matches(text, ".*,.*"), text, ambiguity)
+    mark, problem = _choose_mark(text, decimals), "{} is not a number." + advice
+    refuse_any(as_mask(text.is_valid()) & ~matches(text, PATTERNS[mark]), text, problem)
     plain_text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-    plain_text = pc.replace_substring_regex(plain_text, rf"[^\w{mark or '.'}-]", "")
-    plain_text = pc.replace_substring(plain_text, ",", ".")
+    plain_text = pc.replace_substring(pc.replace_substring_regex(plain_text, rf"[^\w{mark}-]", ""), ",", ".")
     numbers = try_cast(plain_text, pa.int64())
     return to_pandas(cast_cells(plain_text, pa.float64(), problem) if numbers is None else numbers)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fasttree.io.contents import MOST_COLUMNS, MOST_LINE_BYTES, Bytes, file_error, line_at
+from fasttree.io.contents import LINE, MOST_COLUMNS, MOST_LINE_BYTES, Bytes, file_error, line_at
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 _QUOTED_ON_A_LINE = rb'"(?:[^"\r\n]++|"")*+"'
-_LINE = re.compile(rb"([^\r\n]*+)(?:\r\n?|\n|\Z)")
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,13 @@ class Dialect:
         field = rb' *+%b *+(?![^%b\r\n])| *+%b%b|(?! *")%b' % (_QUOTED, mark, _QUOTED_ON_A_LINE, rest, rest)
         self._record = re.compile(rb'([^"\r\n]*+|(?>%b)(?:%b(?>%b))*+)(?:\r\n?|\n|\Z)' % (field, mark, field))
         self._field = re.compile(rb"%b *+(%b)" % (mark, field))
-        self._blank = re.compile(rb'\s*|(?:[ ]*(?:"")?[ ]*%b)++[ ]*(?:"")?[ ]*' % mark)
+        self._blank = re.compile(rb'\s*+|(?: *+(?:"")? *+%b)++ *+(?:"")? *+' % mark)
 
     def records(self, data: Bytes, start: int = 0) -> Iterator[Record]:
         """The records that hold more than spaces and separators."""
         while start < len(data):
             whole = self._record.match(data, start)
-            found = whole or _LINE.match(data, start)
+            found = whole or LINE.match(data, start)
             assert found is not None
             if not self._blank.fullmatch(found[1]):
                 yield Record(start, found.end(), found[1], whole is None)
@@ -49,6 +48,10 @@ class Dialect:
     def cells(self, record: Record) -> list[str]:
         texts = (field.decode(errors="replace").strip() for field in self.fields(record))
         return [text[1:-1].replace('""', '"').strip() if text[:1] == text[-1:] == '"' else text for text in texts]
+
+    def without_blank_lines(self, rows: bytes) -> bytes:
+        """Drops lines of spaces and separators quickly. No value may hold a line break."""
+        return re.sub(rb"\n[ %b]++(?![^\r\n])" % re.escape(self.separator.encode()), b"", b"\n" + rows)
 
     def tidy_rows(self, path: Path, data: Bytes, start: int, names: list[str]) -> bytes:
         """The rows as pyarrow can read them, or an error for the first that has a fault."""

@@ -102,7 +102,7 @@ def read_column(contents: Contents, name: str, expected: Expected) -> Any:
     if expected == Expected(Kind.CATEGORY) and isinstance(series.dtype, pd.CategoricalDtype):
         return series.array
     try:
-        return expected_values(as_text(series), expected, contents.decimal_mark, partial(contents.note, name))
+        return expected_values(as_text(series), expected, contents.decimals, partial(contents.note, name))
     except CellError as fault:
         raise contents.error(fault, name) from None
 

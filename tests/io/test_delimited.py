@@ -123,6 +123,7 @@ def test_the_files_decimal_mark_settles_points_between_thousands(write):
         "a": [1234, 2500],
         "b": [0.5, 1234.5],
     }
+    assert read_table(write('a,b\n1.234,"1,2"\n'))["a"].tolist() == [1.234]
     assert read_table(write("a;b\n1.234;0.5\n"))["a"].tolist() == [1.234]
 
 
@@ -136,8 +137,9 @@ def test_a_row_of_missing_values_is_kept(write):
         (["male", "male", "MALE"], "'MALE' differs from 'male' only in case", "male"),
         (["2", "3", "4", "5more"] * 2, "'5more' is not: read as categories", "5more"),
         ([*range(10_000, 22_000), "00123"], "codes like '00123'", "00123"),
+        (["1"] * 300 + ["9" * 20], "codes like '9999", "9" * 20),
     ],
-    ids=["case", "grades", "late code"],
+    ids=["case", "grades", "late code", "late long code"],
 )
 def test_a_doubtful_reading_is_announced(column, cells, message, last):
     with pytest.warns(UserWarning, match=f"column 'x': .*{message}"):
@@ -147,7 +149,7 @@ def test_a_doubtful_reading_is_announced(column, cells, message, last):
 def test_categorical_and_ignore(write, column):
     assert values(column("1", "about 2", "1.0", "", categorical=["X"])) == ["1", "about 2", "1.0", None]
     assert read_table(write("ab,c\n#REF!,1\n"), ignore="ab").columns.tolist() == ["c"]
-    with pytest.raises(ValueError, match="no column 'z'. The columns are 'x', 'y'"):
+    with pytest.raises(ValueError, match=r"no column 'z'\. The columns are 'x', 'y'"):
         column("1", ignore=["z"])
 
 
@@ -169,7 +171,10 @@ def test_categorical_and_ignore(write, column):
         ('a,b\n1,"x\ny"\n\n2,z\nthree,z\n', "line 6, column 'a'"),
         ("a,b\n01/02/2024,u\n03/04/2024,v\n", "line 2, column 'a': .* day/month or month/day"),
         ("a;b\n1,234;u\n2,500;v\n", "line 2, column 'a': .* decimals or thousands"),
-        ("a,b\n" + "1,5,2,5,u\n" * 5, "line 1: the header names 2 columns, but the rows have 5"),
+        ("a,b\n" + "1,5,2,5,u\n" * 5, "line 1: the rows have 5 values, but the header names only 2"),
+        ("a;b\n987;u\n2.500;v\n", "line 3, column 'a': .* decimals or thousands"),
+        ("a;b\n" + "1;u\n" * 300 + "2.500;v\n", "line 302, column 'a': .* decimals or thousands"),
+        ("a,b\n" + " " * 1_000_000 + "x", "line 2, column 'b'"),
         ("a,a\n1,2\n", "line 1, column 'a': two columns"),
         (CLEAN.encode() + b"1,Cr\xe9teil,1,2024-01-01,low\n", "line 14: this is not UTF-8"),
         (CLEAN.encode("utf-16"), "line 1: this is not UTF-8"),
@@ -201,6 +206,13 @@ def test_a_quoted_line_break_at_any_place_in_a_block(write, monkeypatch):
     for size in range(996, 1022):
         monkeypatch.setattr(delimited, "BLOCK_BYTES", size)
         assert read_table(write(stream.getvalue())).astype(str).to_numpy().tolist() == rows[1:]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_an_open_quote_in_a_large_file_costs_no_rows_silently(write, line_end):
+    rows = f"1,u{line_end}" * 300_000
+    with pytest.raises(ValueError, match="line 302, column 'b': a quote is not closed"):
+        read_table(write(f"a,b{line_end}" + f"1,u{line_end}" * 300 + f'2,"v{line_end}{rows}'))
 
 
 def test_long_lines_up_to_the_limit(write):

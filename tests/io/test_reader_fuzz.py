@@ -16,7 +16,8 @@ from fasttree.io.contents import FileError
 N_CASES = 150 * int(os.environ.get("FASTTREE_FUZZ", "1"))
 SEEDS = {
     "f.arff": b"@relation r\n@attribute x real [0,1]\n@attribute 'c d' {a,'b\\'c'}\n@attribute s string\n"
-    b"@attribute d date 'dd MMM yy HH:mm Z'\n@data\n1.5,a,'u v','01 Jan 24 10:00 +0100',{2}\n% note\n{0 1e3,2 w}\n?,?,?,?\n",
+    b"@attribute d date 'dd MMM yy HH:mm Z'\n@data\n1.5,a,'u v','01 Jan 24 10:00 +0100',{2}\n"
+    b"% note\n{0 1e3,2 w}\n?,?,?,?\n",
     "f.csv": b'Title\nn,x,s,d,b\n1,2.5,"u,""v",31/01/2024,true\n007,"1,234.5",w,1/2/2024 10:00,\n3,?,w,,FALSE\n',
     "f.txt": b"n;x;d\r\n1;2,5;2024-01-31\r\n2;1.234,5;2024-02-01T10:00:00\r\n;;\r\n",
     "f.names": b"yes, no.\nx: continuous. | note\nc: a, b\\,c.\ni: ignore.\n",
