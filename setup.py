@@ -19,6 +19,7 @@ else:
     COMMON = ["-O3", "-funroll-loops", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
     VECTOR = {"_avx2": AVX2, "_avx512": AVX512} if PLATFORM.endswith("x86_64") else {}
 
+MODULES = {"io": {"_scan": [], "_survey": []}, "kernels": {"_cpu": [], "_portable": [], **VECTOR}}
 extensions = [
     Extension(
         f"fasttree.{package}.{name}",
@@ -29,7 +30,7 @@ extensions = [
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )
-    for package, modules in {"io": {"_scan": []}, "kernels": {"_cpu": [], "_portable": [], **VECTOR}}.items()
+    for package, modules in MODULES.items()
     for name, flags in modules.items()
 ]
 DIRECTIVES = {"boundscheck": False, "wraparound": False, "initializedcheck": False, "cdivision": True}

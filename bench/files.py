@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -129,6 +130,7 @@ CONTESTS: dict[str, Callable[[Path], Contest]] = {
     "CSV decimals": partial(csv_contest, decimals, 200_000, "none"),
     "CSV mixed": partial(csv_contest, mixed, 3_000_000, "none"),
     "CSV quoted": partial(csv_contest, mixed, 3_000_000, "needed"),
+    "CSV nominal": partial(csv_contest, nominal, 1_000_000, "none"),
     "CSV orders": partial(csv_contest, orders, 1_500_000, "none"),
     "CSV wide": partial(csv_contest, wide, 1_000, "none"),
     "Parquet decimals": partial(parquet_contest, decimals, 1_000_000),
@@ -154,6 +156,7 @@ def main() -> None:
     parser.add_argument("words", nargs="*")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*keep every digit")
     print("| Work | fasttree | Peers | Times as fast as the best |\n| --- | --: | --- | --: |")
     for name, prepare in CONTESTS.items():
         if all(word.lower() in name.lower() for word in options.words):

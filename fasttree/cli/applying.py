@@ -12,9 +12,9 @@ from fasttree.io.contents import Contents, file_error, quoted
 from fasttree.io.table import find_columns, open_table, read_column
 
 
-def open_raw(path: Path) -> Contents:
+def open_raw(path: Path, keeps_empty_rows: bool = False) -> Contents:
     """A file with nothing guessed about its columns."""
-    contents = open_table(path, lambda _: True)
+    contents = open_table(path, lambda _: True, keeps_empty_rows)
     if not len(contents.frame):
         raise file_error(path, "the file has no rows.")
     return contents
@@ -46,12 +46,15 @@ def _read_categories(contents: Contents, name: str, schema: Schema, column: int)
     return found.set_categories([label for label in found.categories if label in labels])
 
 
-def read_inputs(contents: Contents, schema: Schema) -> pd.DataFrame:
-    columns = [
-        _read_categories(contents, name, schema, column)
-        if schema.kind(column) is Kind.CATEGORY
-        else read_column(contents, name, Expected(schema.kind(column)))
-        for column, name in enumerate(input_names(contents, schema))
-    ]
+def read_inputs(contents: Contents, model: Any) -> pd.DataFrame:
+    """The columns that the model never looks at must be there, but may hold anything."""
+    schema = model.schema_
+    names = input_names(contents, schema)
+    columns = [contents.frame[name].array for name in names]
+    for column in model.tree_.used_columns().tolist():
+        if schema.kind(column) is Kind.CATEGORY:
+            columns[column] = _read_categories(contents, names[column], schema, column)
+        else:
+            columns[column] = read_column(contents, names[column], Expected(schema.kind(column)))
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
     return frame if schema.names is None else frame.set_axis(pd.Index(schema.names, tupleize_cols=False), axis=1)

@@ -67,7 +67,7 @@ def _score_on_file(model: Any, path: Path, target_name: str | None, notes: list[
     name = _find_target(contents, model, target_name)
     classes = [plain_label(label) for label in model.classes_]
     target = pd.Series(read_column(contents, name, Expected(Kind.CATEGORY, classes)), name=name)
-    examples = Examples.labelled(contents, read_inputs(contents, model.schema_), target)
+    examples = Examples.labelled(contents, read_inputs(contents, model), target)
     unseen = target.cat.categories[~target.cat.categories.isin(classes)]
     if len(unseen) == len(target.cat.categories):
         problem = f"no value is a class of the model, such as {quoted(classes[0])}. Name the target with --target."

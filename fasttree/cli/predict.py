@@ -38,8 +38,8 @@ def _csv_pieces(names: list[str], columns: list[Any]) -> Iterator[str]:
 def run(options: Namespace) -> None:
     check_output(options.output, [options.model, options.file])
     model = fasttree.load(options.model)
-    contents = open_raw(options.file)
-    inputs = read_inputs(contents, model.schema_)
+    contents = open_raw(options.file, keeps_empty_rows=True)  # so that the output lines up with the input
+    inputs = read_inputs(contents, model)
     names = find_columns(contents, options.id)
     columns = [_as_cells(as_text(contents.frame[name])) for name in names]
 

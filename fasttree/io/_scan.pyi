@@ -32,11 +32,6 @@ class Mark(IntEnum):
     STOP = 8
     LINE_END = 9
 
-class Quoting(IntEnum):
-    ONE_LINE = 0
-    MANY_LINES = 1
-    IRREGULAR = 2
-
 class RowScanner:
     def __init__(
         self,
@@ -54,6 +49,3 @@ class RowScanner:
 
 def split_words(line: bytes, is_c45: bool) -> list[tuple[str, Mark]]: ...
 def count_rows(data: Bytes, start: int, stop: int, is_c45: bool) -> tuple[int, int]: ...
-def count_lines(data: Bytes, start: int) -> int: ...
-def has_padded_number(data: Bytes, separator: int) -> bool: ...
-def survey_quotes(data: Bytes, separator: int) -> Quoting: ...

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from fasttree.io import _scan
-from fasttree.io._scan import Quoting
+from fasttree.io import _survey
+from fasttree.io._survey import Quoting
 from fasttree.io.arrays import as_mask, matches, to_frame
 from fasttree.io.cells import guess_values
 from fasttree.io.contents import (
@@ -34,7 +34,7 @@ from fasttree.io.contents import (
 )
 from fasttree.io.labels import MISSING
 from fasttree.io.layout import Layout, find_layout, find_separator
-from fasttree.io.records import spaces_to_tabs
+from fasttree.io.records import Dialect, spaces_to_tabs
 
 BLOCK_BYTES = 2**20
 BLOCK_BYTES_A_COLUMN = 2048  # pyarrow pays for each column of each block
@@ -116,12 +116,14 @@ def _try_parse(data: Bytes, start: int, layout: Layout, types: list[Any], has_li
         table = _parse(data, start, layout, types, has_line_breaks)
     except pa.ArrowInvalid:
         return None
-    return table if len(table) and pa.binary() not in table.schema.types and not _may_have_empty_row(table) else None
+    if not len(table) or pa.binary() in table.schema.types:
+        return None
+    return table if layout.dialect.keeps_empty_rows or not _may_have_empty_row(table) else None
 
 
 def _read_cells(path: Path, data: Bytes, layout: Layout, keeps_text: list[bool]) -> pa.Table:
     separator = ord(layout.dialect.separator)
-    has_codes = _scan.has_padded_number(data, separator)
+    has_codes = _survey.has_padded_number(data, separator)
     types = [
         pa.large_string() if keeps else _text_type(sample, has_codes)
         for sample, keeps in zip(layout.sample, keeps_text, strict=True)
@@ -130,9 +132,9 @@ def _read_cells(path: Path, data: Bytes, layout: Layout, keeps_text: list[bool])
     # Its table stands if each line gave a row and no quote is left in a value. Otherwise the quotes are surveyed.
     has_line_breaks = any("\n" in cell for sample in layout.sample for cell in sample)
     table = _try_parse(data, layout.start, layout, types, has_line_breaks)
-    is_whole = table is not None and len(table) == _scan.count_lines(data, layout.start)
+    is_whole = table is not None and len(table) == _survey.count_lines(data, layout.start)
     if table is None or not is_whole or any(map(_has_quote_or_break, filter(_is_text, table.columns))):
-        quoting = _scan.survey_quotes(data, separator)
+        quoting = _survey.survey_quotes(data, separator)
         if quoting == Quoting.IRREGULAR:
             table = None
         elif quoting == Quoting.MANY_LINES and not has_line_breaks:
@@ -161,15 +163,24 @@ def _refuse_totals(contents: Contents, table: pa.Table, names: list[str]) -> Non
             return
 
 
-def read_delimited(path: Path, keeps_text: Callable[[str], bool], suffix: str) -> Contents:
-    """The columns whose names `keeps_text` accepts are left as they are written."""
+def read_delimited(path: Path, keeps_text: Callable[[str], bool], suffix: str, keeps_empty_rows: bool) -> Contents:
+    """The columns whose names `keeps_text` accepts are left as they are written.
+
+    `keeps_empty_rows` is for when all are, and keeps a row of empty cells that has filled rows below it.
+    """
     data = read_text_bytes(path)
     if suffix not in (".csv", ".tsv") and find_separator(data) is None and find_separator(data, " "):
         data = spaces_to_tabs(data)
     layout = find_layout(path, data, may_have_header=suffix not in (".data", ".test"))
     names = layout.names
     is_kept = [not name or keeps_text(name) for name in names]
+    if keeps_empty_rows:
+        layout = replace(layout, dialect=Dialect(layout.dialect.separator, len(names)))
     table = _read_cells(path, data, layout, is_kept)
+    if layout.dialect.keeps_empty_rows and not any(cells[-1].as_py().strip() for cells in table.columns):
+        table = table[
+            : max(np.flatnonzero(matches(cells, r"(?s).*\S.*")).max(initial=-1) for cells in table.columns) + 1
+        ]
 
     def line_of(row: int) -> int:
         return line_at(data, next(islice(layout.dialect.records(data, layout.start), row, None)).start)

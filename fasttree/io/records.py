@@ -20,17 +20,19 @@ class Record:
 
 
 class Dialect:
-    def __init__(self, separator: str) -> None:
-        self.separator = separator
+    def __init__(self, separator: str, kept_width: int = 0) -> None:
+        """A line of just `kept_width` empty cells is a record. Other lines without values are not."""
+        self.separator, self.keeps_empty_rows = separator, kept_width > 1
         mark = re.escape(separator.encode())
         rest = rb"[^%b\r\n]*+" % mark
         field = rb' *+%b *+(?![^%b\r\n])| *+%b%b|(?! *")%b' % (_QUOTED, mark, _QUOTED_ON_A_LINE, rest, rest)
         self._record = re.compile(rb'([^"\r\n]*+|(?>%b)(?:%b(?>%b))*+)(?:\r\n?|\n|\Z)' % (field, mark, field))
         self._field = re.compile(rb"%b *+(%b)" % (mark, field))
-        self._blank = re.compile(rb'\s*+|(?: *+(?:"")? *+%b)++ *+(?:"")? *+' % mark)
+        empty = rb' *+(?:"")? *+'
+        kept = b"" if kept_width < 2 else rb"(?!(?:%b%b){%d}%b(?![^\r\n]))" % (empty, mark, kept_width - 1, empty)
+        self._blank = re.compile(rb"%b(?:(?:%b%b)++%b|[ \t\x1a]*+)" % (kept, empty, mark, empty))
 
     def records(self, data: Bytes, start: int = 0) -> Iterator[Record]:
-        """The records that hold more than spaces and separators."""
         while start < len(data):
             whole = self._record.match(data, start)
             found = whole or LINE.match(data, start)
@@ -51,7 +53,7 @@ class Dialect:
 
     def without_blank_lines(self, rows: bytes) -> bytes:
         """Drops lines of spaces and separators quickly. No value may hold a line break."""
-        return re.sub(rb"\n[ %b]++(?![^\r\n])" % re.escape(self.separator.encode()), b"", b"\n" + rows)
+        return re.sub(rb"\n%b(?![^\r\n])" % self._blank.pattern, b"", b"\n" + rows)
 
     def tidy_rows(self, path: Path, data: Bytes, start: int, names: list[str]) -> bytes:
         """The rows as pyarrow can read them, or an error for the first that has a fault."""

@@ -39,7 +39,7 @@ def is_table_name(path: Path) -> bool:
     return _format_suffix(path) in {*_DELIMITED, *_PARQUET, ".arff", ".names"} - {"", ".txt", ".dat"}
 
 
-def open_table(path: Path, is_raw: Callable[[str], bool]) -> Contents:
+def open_table(path: Path, is_raw: Callable[[str], bool], keeps_empty_rows: bool = False) -> Contents:
     """Read a file by its suffix. Nothing is guessed about a column whose name `is_raw` accepts."""
     suffix = _format_suffix(path)
     if suffix == ".arff":
@@ -50,11 +50,11 @@ def open_table(path: Path, is_raw: Callable[[str], bool]) -> Contents:
         path.stat()
         if (rows := find_partner(path, ".data")) is None:
             raise file_error(path, "there is no .data file of the same name beside it.")
-        return open_table(rows, is_raw)
+        return open_table(rows, is_raw, keeps_empty_rows)
     if suffix in (".data", ".test") and (header := find_header(path)) is not None:
         return read_c45(header, path)
     if suffix in _DELIMITED:
-        return read_delimited(path, is_raw, suffix)
+        return read_delimited(path, is_raw, suffix, keeps_empty_rows)
     raise file_error(path, f"{suffix} files cannot be read. The formats are .csv, .tsv, .parquet, .arff and .data.")
 
 

@@ -193,6 +193,14 @@ def test_a_model_without_names_takes_columns_in_order(shell):
     assert "Accuracy                  50.00%" in shell("evaluate m.json new.csv").out
 
 
+@pytest.mark.parametrize("line", ["", "  ", ",,,,,", '1, "x"'])
+def test_a_row_of_empty_cells_keeps_its_place(shell, line):
+    write("t.csv", "x,unused,y\n" + "1,,low\n,,none\n" * 20)
+    shell("fit t.csv -o m.json")
+    write("new.csv", f"x,unused\n1,any text\n,\n{line}\n1,\n,\n,\n")
+    assert shell("predict m.json new.csv").predictions() == ["low", "none", "low"] + ["low"] * ("x" in line)
+
+
 def test_unseen_categories_are_announced(shell, patients):
     write("new.csv", "rate,pressure,ward\n1,1,Z\n")
     assert "column 'ward': 1 value not seen in training, such as 'Z'" in shell("predict m.json new.csv").err
