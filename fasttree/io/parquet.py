@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fasttree.io.arrays import needs_mask, to_pandas
-from fasttree.io.contents import Contents, check_names, file_error, is_gzipped, unzip
+from fasttree.io.contents import Contents, FileError, check_names, file_error, is_gzipped, unzip
 
 
 def _read(path: Path, is_unwanted: Callable[[str], bool]) -> pa.Table:
@@ -33,7 +33,9 @@ def read_parquet(path: Path, is_unwanted: Callable[[str], bool]) -> Contents:
             if pa.types.is_decimal(field.type):  # through text, since Arrow's direct cast can miss the nearest float
                 table = table.set_column(position, field.name, table[position].cast(pa.string()).cast(pa.float64()))
         frame = table.to_pandas(date_as_object=False)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+    except (FileError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:  # the last three: pandas' notes
         raise file_error(path, f"this is not a readable Parquet file: {error}") from None
     frame.columns = [str(name) for name in frame.columns]
     for name, cells in zip(table.column_names, table.columns, strict=True):

@@ -10,7 +10,6 @@ from typing import Any, Literal, overload
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fasttree.data.schema import Kind
@@ -83,14 +82,17 @@ def find_columns(contents: Contents, wanted: Iterable[str]) -> list[str]:
 
 def as_text(series: pd.Series) -> Any:
     """A column's values as Arrow text, with 3 for 3.0."""
-    cells = pa.array(series, from_pandas=True)
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
-    if pa.types.is_floating(cells.type) and pc.all(pc.equal(pc.floor(cells), cells)).as_py():
-        cells = pc.cast(cells, pa.int64()) if pc.max(pc.abs(cells)).as_py() < 2**53 else cells
-    if pa.types.is_temporal(cells.type):
-        return pa.array(series.astype(str).where(series.notna()), pa.large_string(), from_pandas=True)
-    return cells.cast(pa.large_string())
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes = series.array.codes
+        return as_text(series.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
+    if series.dtype.kind == "f":
+        series = series.astype(np.float32) if series.dtype == np.float16 else series
+        known = series.dropna()
+        if ((known.abs() < 2**53) & (known == known.round())).all():
+            series = series.astype("Int64")
+    elif series.dtype.kind not in "iub" and pd.api.types.infer_dtype(series) != "string":
+        series = series.astype(object).map(str, na_action="ignore").astype(object).where(series.notna(), None)
+    return pa.array(series, from_pandas=True).cast(pa.large_string())
 
 
 def read_column(contents: Contents, name: str, expected: Expected) -> Any:

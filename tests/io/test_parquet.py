@@ -49,6 +49,19 @@ def test_a_damaged_file(write):
         read_table(write("a,b\n1,2\n", "table.parquet"))
 
 
+@pytest.mark.parametrize("notes", ["{", "{}", '{"columns": 1, "index_columns": []}'])
+def test_damaged_notes_from_pandas(path, notes):
+    pq.write_table(pa.table({"x": [1]}, metadata={"pandas": notes}), path)
+    with pytest.raises(ValueError, match="not a readable Parquet file"):
+        read_table(path)
+
+
+def test_any_type_can_be_categories(path):
+    columns = {"half": np.array([1.5], np.float16), "bytes": [b"\xff"], "month": pd.PeriodIndex(["2020-01"], freq="M")}
+    pd.DataFrame(columns).to_parquet(path)
+    assert read_table(path, categorical=list(columns)).iloc[0].tolist() == ["1.5", "b'\\xff'", "2020-01"]
+
+
 def test_every_format_gives_the_same_model(path, write):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=500), "n": rng.integers(0, 9, 500), "c": rng.choice(list("uvw"), 500)})
