@@ -1,8 +1,21 @@
-"""Quick passes over delimited text, for what pyarrow would misread without an error."""
+"""Quick passes over delimited text: for what pyarrow would misread without an error, and for its few labels."""
 
-from libc.stdint cimport uint8_t
+import numpy as np
+
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp
 
 from fasttree.io.scanning cimport Text, find, is_digit
+
+cdef enum:
+    MOST_SPELLINGS = 4096
+    SLOT_BITS = 14
+
+cdef struct Spelling:
+    uint64_t key
+    Text text
+    int32_t size
+    int32_t number  # from 1; 0 in an empty slot
 
 cpdef enum Quoting:
     ONE_LINE
@@ -80,3 +93,45 @@ def survey_quotes(const uint8_t[::1] data, uint8_t separator):
                 quoting = MANY_LINES
             at += at < end
     return quoting
+
+
+def number_spellings(list chunks, Py_ssize_t n_rows):
+    """Each row's number among the distinct values, and the first row of each; or None if there are thousands.
+
+    A chunk is the offsets and bytes of an Arrow string array. Arrow's own encoding takes as long as parsing the file.
+    """
+    places, firsts = np.empty(n_rows, np.int16), np.empty(MOST_SPELLINGS, np.int64)
+    cdef uint8_t[::1] memory = np.zeros(sizeof(Spelling) << SLOT_BITS, np.uint8)
+    cdef Spelling* table = <Spelling*>&memory[0]
+    cdef Spelling* entry
+    cdef int16_t[::1] place_of = places
+    cdef int64_t[::1] first_of = firsts
+    cdef const int32_t[::1] offsets
+    cdef const uint8_t[::1] characters
+    cdef Py_ssize_t row = 0, i, j
+    cdef int32_t count = 0, size
+    cdef uint64_t key, slot
+    cdef Text text
+    for offsets, characters in chunks:
+        with nogil:
+            for i in range(offsets.shape[0] - 1):
+                text, size = &characters[offsets[i]], offsets[i + 1] - offsets[i]
+                key = 0
+                for j in range(size):
+                    key = key * 257 + text[j]  # up to 7 bytes, no two values of one size share a key
+                slot = (key * 0x9E3779B97F4A7C15ULL) >> (64 - SLOT_BITS)
+                entry = &table[slot]
+                while entry.number and (entry.key != key or entry.size != size
+                                        or (size > 7 and memcmp(entry.text, text, size))):
+                    slot = (slot + 1) % (1 << SLOT_BITS)
+                    entry = &table[slot]
+                if not entry.number:
+                    if count == MOST_SPELLINGS:
+                        with gil:
+                            return None
+                    first_of[count] = row
+                    count += 1
+                    entry[0] = Spelling(key, text, size, count)
+                place_of[row] = entry.number - 1
+                row += 1
+    return places, firsts[:count]

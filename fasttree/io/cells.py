@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fasttree.data.schema import Kind
+from fasttree.io._survey import number_spellings
 from fasttree.io.arrays import as_mask, matches, refuse_any, to_pandas
 from fasttree.io.contents import CellError, Decimals, quoted
 from fasttree.io.dates import ANY_DATE, parse_dates
@@ -44,12 +45,23 @@ class _Spellings:
 
     @classmethod
     def of(cls, cells: Any, must_be_distinct: bool) -> Self:
-        if not pa.types.is_dictionary(cells.type):
-            if not must_be_distinct:
-                return cls(cells, None)
-            cells = pc.dictionary_encode(pc.fill_null(cells, ""))
+        if not must_be_distinct:
+            return cls(cells, None)
+        cells = pc.dictionary_encode(pc.fill_null(cells, ""))
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         return cls(cells.dictionary, cells.indices)
+
+    @classmethod
+    def if_few(cls, cells: pa.ChunkedArray) -> Self | None:
+        """For a column straight from the CSV reader, which has no nulls and no slices."""
+        if cells.type != pa.string():
+            return None
+        buffers = [(len(chunk), chunk.buffers()) for chunk in cells.chunks if len(chunk)]
+        chunks = [
+            (np.frombuffer(ends, "i4", n + 1), np.frombuffer(text or b"", "u1")) for n, (_, ends, text) in buffers
+        ]
+        found = number_spellings(chunks, len(cells))
+        return None if found is None else cls(pa.array([cells[row] for row in found[1].tolist()]), pa.array(found[0]))
 
     def counts(self) -> NDArray[np.int64]:
         """The rows of each distinct spelling. Plain columns of words never need this pass."""
@@ -172,13 +184,12 @@ def _guess_quickly(cells: Any, decimals: Decimals, note: Callable[[str], None]) 
 
 def guess_values(cells: Any, decimals: Decimals, note: Callable[[str], None]) -> Any:
     """Booleans, numbers, dates or categories. A long column of names or sentences stays plain text."""
-    is_encoded = pa.types.is_dictionary(cells.type)
-    n_spellings = sum(len(chunk.dictionary) for chunk in cells.chunks) if is_encoded else len(cells)
-    if n_spellings > max(5 * SAMPLE_SIZE, len(cells) / 2):
+    few = _Spellings.if_few(cells)
+    if few is None and len(cells) > 5 * SAMPLE_SIZE:
         values = _guess_quickly(cells.cast(pa.large_string()), decimals, note)
         if values is not None:
             return values
-    spellings = _Spellings.of(cells, must_be_distinct=True)
+    spellings = few or _Spellings.of(cells, must_be_distinct=True)
     return spellings.convert(lambda: _guess(spellings, decimals, note))
 
 

@@ -38,7 +38,6 @@ from fasttree.io.records import Dialect, spaces_to_tabs
 
 BLOCK_BYTES = 2**20
 BLOCK_BYTES_A_COLUMN = 2048  # pyarrow pays for each column of each block
-_LABELS = pa.dictionary(pa.int32(), pa.string())
 _WHOLE = re.compile(r"-?\d{1,18}")
 _DECIMAL = re.compile(r"-?\d{1,18}(?:[.,]\d*)?(?:[eE][+-]?\d+)?")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d.*")
@@ -52,7 +51,7 @@ def _text_type(sample: list[str], has_codes: bool) -> pa.DataType | None:
             return None
     elif sample and (all(map(_DECIMAL.fullmatch, sample)) or all(map(_ISO_DATE.fullmatch, sample))):
         return None
-    return _LABELS if len(set(sample)) < len(sample) else pa.large_string()
+    return pa.string() if len(set(sample)) < len(sample) else pa.large_string()
 
 
 def _is_doubtful(cells: pa.ChunkedArray, sample: list[str], decimals: Decimals) -> bool:
@@ -88,11 +87,11 @@ def _parse(rows: Bytes, start: int, layout: Layout, types: list[Any], has_line_b
 
 
 def _is_text(cells: Any) -> bool:
-    return cells.type in (pa.string(), pa.large_string(), _LABELS)
+    return cells.type in (pa.string(), pa.large_string())
 
 
 def _has_quote_or_break(cells: pa.ChunkedArray) -> bool:
-    buffers = ((chunk.dictionary if cells.type == _LABELS else chunk).buffers()[2] for chunk in cells.chunks)
+    buffers = (chunk.buffers()[2] for chunk in cells.chunks)
     return any(mark in text for text in map(bytes, filter(None, buffers)) for mark in b'"\r\n')
 
 
@@ -102,7 +101,7 @@ def _may_have_empty_row(table: pa.Table) -> bool:
     rows = None
     for cells in table.columns:
         cells = cells if rows is None else cells.take(rows)
-        is_empty = pc.equal(pc.ascii_trim_whitespace(cells.cast(pa.large_string())), "") if _is_text(cells) else None
+        is_empty = pc.equal(pc.ascii_trim_whitespace(cells), "") if _is_text(cells) else None
         found = np.flatnonzero(as_mask(cells.is_null() if is_empty is None else is_empty))
         rows = found if rows is None else rows[found]
         if not len(rows):
@@ -132,6 +131,8 @@ def _read_cells(path: Path, data: Bytes, layout: Layout, keeps_text: list[bool])
     # Its table stands if each line gave a row and no quote is left in a value. Otherwise the quotes are surveyed.
     has_line_breaks = any("\n" in cell for sample in layout.sample for cell in sample)
     table = _try_parse(data, layout.start, layout, types, has_line_breaks)
+    if table is not None and data.find(b'"', layout.start) < 0:
+        return table
     is_whole = table is not None and len(table) == _survey.count_lines(data, layout.start)
     if table is None or not is_whole or any(map(_has_quote_or_break, filter(_is_text, table.columns))):
         quoting = _survey.survey_quotes(data, separator)

@@ -127,6 +127,14 @@ def test_the_files_decimal_mark_settles_points_between_thousands(write):
     assert read_table(write("a;b\n1.234;0.5\n"))["a"].tolist() == [1.234]
 
 
+@pytest.mark.parametrize("n_labels", [3, 4096, 4097])
+def test_few_and_many_labels_over_several_blocks(column, monkeypatch, n_labels):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 5000)
+    labels = [f"{'k' * (1 + i % 11)}{i}" for i in range(n_labels)]
+    cells = labels[:2] + labels + labels[::-1]
+    assert values(column(*cells)) == cells
+
+
 def test_a_row_of_missing_values_is_kept(write):
     assert read_table(write("a,b\n1,2\n?,NA\n,\n3,4\n"))["a"].isna().tolist() == [False, True, False]
 
