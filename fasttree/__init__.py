@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fasttree.export.rules import export_rules as export_rules
     from fasttree.export.sql import export_sql as export_sql
     from fasttree.export.text import export_text as export_text
+    from fasttree.io.table import read_table as read_table
     from fasttree.learners.checklist import ChecklistClassifier as ChecklistClassifier
     from fasttree.learners.id2of3 import ID2of3Classifier as ID2of3Classifier
     from fasttree.learners.mofn_classifier import MofNTreeClassifier as MofNTreeClassifier
@@ -32,6 +33,7 @@ _MODULES = {
     "export_text": "export.text",
     "load": "learners.saving",
     "plot_tree": "export.plot",
+    "read_table": "io.table",
     "save": "learners.saving",
 }
 __all__ = list(_MODULES)
