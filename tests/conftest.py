@@ -1,9 +1,8 @@
 import os
-import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
+from switching import kernels_for
 
 from fasttree import kernels
 
@@ -16,24 +15,9 @@ def data_folder():
     return folder
 
 
-@pytest.fixture
-def use_kernels(monkeypatch):
-    """A function that switches the whole package to one instruction set, and returns its module."""
-    for name in ("mofn_classifier", "id2of3", "checklist"):
-        import_module(f"fasttree.learners.{name}")
-
-    def use(instruction_set):
-        module = import_module(f"fasttree.kernels._{instruction_set}")
-        for name, user in list(sys.modules.items()):
-            if name.startswith("fasttree.") and "native" in vars(user):
-                monkeypatch.setattr(user, "native", module)
-        return module
-
-    return use
-
-
 @pytest.fixture(params=["avx512", "avx2", "portable"])
-def native(request, use_kernels):
+def native(request):
     if request.param not in kernels.instruction_sets():
         pytest.skip(f"this CPU has no {request.param}")
-    return use_kernels(request.param)
+    with kernels_for(request.param) as module:
+        yield module

@@ -230,10 +230,11 @@ def test_counting_nodes_and_weighing_wishes(native, n_rows):
     assert_array_equal(wishes.count_nodes(nodes, tree)[:, 0], masks @ stakes.clip(0))
 
 
-def test_row_hashes_follow_the_codes(native):
-    data = prepare(np.random.default_rng(0).integers(0, 2, (700, 11)))
-    hashes = native.hash_rows(data.binned, np.arange(700, dtype=np.int32))
-    assert_array_equal(pd.factorize(hashes)[0], pd.factorize(pd.Series(map(bytes, data.binned.codes)))[0])
+def test_row_hashes_follow_the_values(native):
+    X = np.random.default_rng(0).integers(0, 2, (700, 11))
+    hashes = native.hash_rows(prepare(X).table.columns)
+    assert_array_equal(pd.factorize(hashes)[0], pd.factorize(pd.Series(map(bytes, X)))[0])
+    assert_array_equal(native.hash_rows(prepare(np.where(X, 1, -0.0)).table.columns), hashes)
 
 
 @pytest.mark.parametrize("seed", range(5))

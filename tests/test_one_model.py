@@ -8,6 +8,7 @@ import pytest
 import twins
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from switching import kernels_for
 
 from fasttree import ID2of3Classifier, MofNTreeClassifier, export_text
 from fasttree.kernels import instruction_sets
@@ -22,13 +23,13 @@ SETTINGS = [
 
 @pytest.mark.parametrize("settings", SETTINGS)
 @pytest.mark.parametrize("n_rows", [900, 70_000])
-def test_any_thread_count_and_instruction_set(use_kernels, settings, n_rows):
+def test_any_thread_count_and_instruction_set(settings, n_rows):
     X, y = twins.mixed_table(0, n_rows, 3)
     weights = np.random.default_rng(0).random(n_rows) if "max_bins" in settings else None
     prints = []
     for instruction_set, n_jobs in [*zip(instruction_sets(), [2, 3, 4], strict=False), (instruction_sets()[0], 1)]:
-        use_kernels(instruction_set)
-        prints.append(twins.fingerprint(MofNTreeClassifier(**settings, n_jobs=n_jobs).fit(X, y, weights)))
+        with kernels_for(instruction_set):
+            prints.append(twins.fingerprint(MofNTreeClassifier(**settings, n_jobs=n_jobs).fit(X, y, weights)))
     assert all(found == prints[0] for found in prints)
 
 

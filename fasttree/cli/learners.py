@@ -17,6 +17,7 @@ class Task(StrEnum):
 LEARNERS = {
     "mofn": {Task.CLASSIFICATION: "MofNTreeClassifier"},
     "id2of3": {Task.CLASSIFICATION: "ID2of3Classifier"},
+    "checklist": {Task.CLASSIFICATION: "ChecklistClassifier"},
 }
 SET_BY_THE_SHELL = {"categorical_features"}
 

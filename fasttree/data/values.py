@@ -86,6 +86,8 @@ def _recode(positions: NDArray[np.integer], codes: NDArray[np.uint16]) -> NDArra
 def _label_order(label: Any) -> tuple[str, Any]:
     if isinstance(label, Real):
         return "", label
+    if isinstance(label, pd.Interval):
+        return "interval", (_label_order(label.left), _label_order(label.right))
     return type(label).__name__, label if isinstance(label, str) else str(label)
 
 

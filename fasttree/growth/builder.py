@@ -1,7 +1,7 @@
 """Growing trees, one level at a time. Several grow together, since a level's calls cost more than its counting."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -122,57 +122,77 @@ class _Growth:
         return Tree.from_splits(is_split, NodeTests.join(self._tests), n_rows, weights)
 
     def split(self, level: _Level) -> _Level:
-        nodes, stop = level.nodes, self._stop
+        """Record a level, and return the next."""
+        nodes = level.nodes
         weights = nodes.totals * self._scoring.class_scales
         units = nodes.totals.sum(axis=1)
         n_rows = units if self._scoring.has_repeats else nodes.sizes
-        seeds = self._next_seed + np.arange(len(nodes))
+        seeds = np.arange(self._next_seed, self._next_seed + len(nodes))
         self._next_seed += len(nodes)
-        is_open = ((nodes.totals > 0).sum(axis=1) > 1) & (self.depth != stop.max_depth)
-        is_open &= units * self._scoring.rows_per_unit > 2 * self._scoring.least_rows - 1e-6
+        is_open = (nodes.totals.max(axis=1) < units) & (self.depth != self._stop.max_depth)
+        if self._scoring.least_rows:
+            is_open &= units * self._scoring.rows_per_unit > 2 * self._scoring.least_rows - 1e-6
+        is_split = np.zeros(len(nodes), bool)
+        self._levels.append((is_split, n_rows, weights))
+        if self._tests and not is_open.any():
+            return replace(level, nodes=nodes.take(is_open.nonzero()[0]))
         led = np.empty(0, np.intp)
         if self._reviser:
             led = (is_open & self._reviser.has_test(level.guides, level.roots)).nonzero()[0]
             is_open[led] = False
-        styles = self._styles.take(level.roots)
-        if stop.price is not None:
-            entropies = native.entropies(weights)
-            tree_entropy = self._leaf_entropy + np.bincount(level.roots, entropies, len(self._styles))
-            prices = np.maximum(stop.price_share * tree_entropy, stop.price)[level.roots]
-            is_open &= entropies > prices
-            styles["charge"] = np.maximum(styles["charge"], np.minimum(prices, entropies))
-
-        slots = self._counter.count(nodes, is_open, level.parent_slots)
-        opened = is_open.nonzero()[0]
-        samples = self._chooser.search.sample_sizes(n_rows[opened], not self._scoring.has_repeats)
-        request = Request(nodes.take(opened), slots[opened], seeds[opened], styles.take(opened), samples)
-        choices = self._chooser.choose(self._counter, request)
-        chosen = opened[choices.nodes]
-        is_taken = choices.merits > stop.least_merit * weights[chosen].sum(axis=1)
-        failures = np.zeros(len(nodes), np.int64)
-        if stop.price is not None:
-            pays = choices.merits + styles["charge"][chosen] > prices[chosen]
-            failures[chosen] = np.where(pays, 0, level.failures[chosen] + 1)
-            is_taken &= failures[chosen] <= stop.patience * (self._is_narrow | (n_rows[chosen] <= MOST_PATIENT_ROWS))
-        tests, chosen = choices.take(is_taken.nonzero()[0]).tests, chosen[is_taken]
-
+            is_split[led] = True
+        tests, chosen, slots = self._find_tests(level, is_open, is_split, n_rows, weights, seeds)
         child_guides = np.full((len(nodes), 2), -1)
         if self._reviser and len(led):
             revised, child_guides[led] = self._reviser.revise(
                 self._counter, nodes.take(led), level.guides[led], n_rows[led], seeds[led]
             )
-            chosen = np.append(chosen, led)
-            tests = NodeTests.join([tests, revised]).take(chosen.argsort())
-            chosen.sort()
-        is_split = np.zeros(len(nodes), bool)
+            tests = NodeTests.join([tests, revised]).take(np.append(chosen, led).argsort())
+            chosen = is_split.nonzero()[0]
+        self._tests.append(tests)
+        children = self._counter.split(nodes.take(chosen), tests)
+        roots, failures = level.roots[chosen].repeat(2), level.failures[chosen].repeat(2)
+        return _Level(children, roots, child_guides[chosen].ravel(), failures, slots[chosen])
+
+    def _find_tests(
+        self,
+        level: _Level,
+        is_open: NDArray[np.bool_],
+        is_split: NDArray[np.bool_],
+        n_rows: NDArray[np.int64],
+        weights: NDArray[np.float64],
+        seeds: NDArray[np.int64],
+    ) -> tuple[NodeTests, NDArray[np.intp], Slots]:
+        """The open nodes' tests that the stop rule accepts, those nodes, and the level's slots.
+
+        Marks the nodes in `is_split`, and brings the level's failures up to date.
+        """
+        stop, styles = self._stop, self._styles.take(level.roots)
+        samples = self._chooser.search.sample_sizes(n_rows, not self._scoring.has_repeats)
+        if stop.price is not None:
+            entropies = native.entropies(weights)
+            tree_entropy = self._leaf_entropy + np.bincount(level.roots, entropies, len(self._styles))
+            prices = np.maximum(stop.price_share * tree_entropy, stop.price)[level.roots]
+            is_open = is_open & (entropies > prices)
+            # The search sees a sample, and so just a part of each gain.
+            styles["charge"] = np.maximum(styles["charge"], prices * np.minimum(samples / n_rows.clip(1), 1))
+        slots = self._counter.count(level.nodes, is_open, level.parent_slots)
+        opened = is_open.nonzero()[0]
+        request = Request(level.nodes.take(opened), slots[opened], seeds[opened], styles.take(opened), samples[opened])
+        choices = self._chooser.choose(self._counter, request)
+        chosen = opened[choices.nodes]
+        if stop.price is not None:
+            pays = choices.merits + styles["charge"][chosen] > prices[chosen]
+            level.failures[chosen] = np.where(pays, 0, level.failures[chosen] + 1)
+            patience = stop.patience * (self._is_narrow | (n_rows[chosen] <= MOST_PATIENT_ROWS))
+            choices = choices.take((level.failures[chosen] <= patience).nonzero()[0])
+        elif stop.least_merit is not None:
+            choices = choices.take((choices.merits > stop.least_merit * weights[chosen].sum(axis=1)).nonzero()[0])
+        chosen = opened[choices.nodes]
         is_split[chosen] = True
         if stop.price is not None:
             self._leaf_entropy += np.bincount(level.roots, entropies * ~is_split, len(self._styles))
-        self._levels.append((is_split, n_rows, weights))
-        self._tests.append(tests)
-        children = self._counter.split(nodes.take(chosen), tests)
-        roots, failures = level.roots[chosen].repeat(2), failures[chosen].repeat(2)
-        return _Level(children, roots, child_guides[chosen].ravel(), failures, slots[chosen])
+        return choices.tests, chosen, slots
 
 
 def _share_done(open_sizes: NDArray[np.int64], n_rows: int, depth: int, stop: StopRule) -> float:

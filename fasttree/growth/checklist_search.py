@@ -12,7 +12,7 @@ from fasttree.kernels import native
 
 Sets = NDArray[np.int32]  # a row of literals for each checklist
 
-WORK_A_STEP = 4e8  # rough nanoseconds, as counted below: the width of the beam follows from it, and not from a clock
+WORK_A_STEP = 2e8  # rough nanoseconds, as counted below: the width of the beam follows from it, and not from a clock
 MOST_SCORES = 4_000_000
 LEAST_WIDTH = 4
 MOST_SWAPS = 8
@@ -68,6 +68,8 @@ class ChecklistSearch:
             winner = self._best_extensions(beam, scores[0], 1)
             best.append((winner if is_complete else self._swap(winner, scores[0].min()))[0].tolist())
             report(size / most_conditions)
+            if scores[0].min() == 0:
+                break
             if size < most_conditions:
                 width = max(
                     min(int(WORK_A_STEP / self._cost_of_set(size)), MOST_SCORES // len(self._clashes)), LEAST_WIDTH

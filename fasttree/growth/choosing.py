@@ -62,6 +62,12 @@ class Chooser:
 
     def _estimate_costs(self, request: Request) -> NDArray[np.float64]:
         sizes, n_classes = request.nodes.sizes, request.nodes.totals.shape[1]
-        scanning = np.minimum(sizes, 256) * (3.0 * n_classes) + (request.slots < 0) * 2 * sizes + 50
-        searching = (request.styles["max_test_size"] > 1) * (3 * request.sample_sizes + 300 * n_classes)
-        return (scanning * (1 + 2 * self.search.is_exact) + searching) * self._binned.codes.shape[1]
+        n_columns = self._binned.codes.shape[1]
+        costs = (np.minimum(sizes, 256) * (3 * n_classes) + (request.slots < 0) * sizes + 50) * float(n_columns)
+        if self.search.is_exact:
+            costs *= 3
+        if (searches := request.styles["max_test_size"] > 1).any():
+            costs += (
+                searches * (request.sample_sizes + 500 * n_classes) * (3 * min(n_columns, self.search.most_columns))
+            )
+        return costs

@@ -22,11 +22,13 @@ PIECE_ROWS = 65_536
 def _cut_into_pieces(spans: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
     """Pieces of work for threads: the number of each one's span, and its start, stop and two fields to fill."""
     starts, stops = spans.reshape(-1, 2).T
-    n_pieces = -((starts - stops) // PIECE_ROWS)
+    n_pieces = (stops - starts + (PIECE_ROWS - 1)) // PIECE_ROWS
     owners = np.arange(len(starts)).repeat(n_pieces)
     pieces = np.empty((len(owners), 4), np.int64)
-    pieces[:, 0] = starts[owners] + PIECE_ROWS * (np.arange(len(owners)) - offsets_of(n_pieces)[owners])
-    pieces[:, 1] = np.minimum(stops[owners], pieces[:, 0] + PIECE_ROWS)
+    pieces[:, 0], pieces[:, 1] = starts[owners], stops[owners]
+    if n_pieces.max(initial=0) > 1:
+        pieces[:, 0] += PIECE_ROWS * (np.arange(len(owners)) - offsets_of(n_pieces)[owners])
+        pieces[:, 1] = np.minimum(pieces[:, 1], pieces[:, 0] + PIECE_ROWS)
     return owners, pieces
 
 

@@ -23,6 +23,9 @@ class Nodes:
         return len(self.sizes)
 
     def take(self, chosen: NDArray[np.intp]) -> Self:
+        """`chosen` must be in order."""
+        if len(chosen) == len(self):
+            return self
         return type(self)(self.spans[chosen], self.totals[chosen], self.sizes[chosen])
 
 

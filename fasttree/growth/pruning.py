@@ -1,7 +1,7 @@
 """Cutting grown trees back to the tests that are worth their price."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,11 +67,11 @@ class Pruner:
     def leaves(self, keeps: Keeps) -> NDArray[np.bool_]:
         return self.tree.nodes_under(keeps) & ~keeps
 
-    def sizes(self, keeps: Keeps) -> NDArray[np.float64]:
+    def sizes(self, keeps: Keeps) -> NDArray[Any]:
         """By tree."""
         return np.bincount(self.roots, self._sizes * keeps)
 
-    def costs(self, keeps: Keeps, price: float) -> NDArray[np.float64]:
+    def costs(self, keeps: Keeps, price: float) -> NDArray[Any]:
         """By tree."""
         return np.bincount(self.roots, self.leaf_costs * self.leaves(keeps) + self._test_costs(max(price, 0)) * keeps)
 

@@ -16,6 +16,7 @@ N_PASSES = 2
 N_VARIANTS = 6
 REGROWTH_DISCOUNT = 0.6  # leaves regrow a little past what pays, for the pruner to choose from
 STAKE_STRENGTH = 1.0
+UNPRUNED_PRICE = 1.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Refiner:
         self._best_cost = np.inf
         self._n_attempts = 0
         self._starts = self.offer(trees)
-        self._working_price = goal.price if goal.price >= 0 else style.charge
+        self._working_price = goal.price if goal.price >= 0 else UNPRUNED_PRICE
         if goal.budget is not None and goal.is_tight:
             # At the margin, a condition must be worth the one that it would push out of the budget.
             low, high = max(goal.budget - 2, 0), goal.budget + 2

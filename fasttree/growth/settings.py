@@ -77,7 +77,7 @@ def pack_styles(styles: Sequence[Style]) -> NDArray[Any]:
 @dataclass(frozen=True)
 class StopRule:
     max_depth: int | None = None
-    least_merit: float = -np.inf  # for each effective row; a node with no better test is a leaf
+    least_merit: float | None = None  # for each effective row; a node with no better test is a leaf
     # If there is a price, a test must gain that many bits, and that share of the tree's entropy so far.
     price: float | None = None
     price_share: float = 0.0

@@ -68,7 +68,7 @@ class _Stages:
         n_cells = n_rows * builder.binned.codes.shape[1]
         self._is_large = n_rows > MEDIUM_ROWS and (n_rows > MOST_JUDGED_ROWS or n_cells > MOST_JUDGED_CELLS)
         # In order of content, folds and samples do not depend on the order that the rows came in.
-        self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned, rows.order))
+        self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned.raw)[rows.order])
         self._loss = Loss.for_classes(rows.totals * builder.chooser.scoring.class_scales, error_share=0.5)
         self._stop = StopRule(options.max_depth)
         if options.prunes or options.budget is not None:
@@ -151,7 +151,7 @@ class _Stages:
             price = goal.price * rows.n_rows / self._n_rows if goal.price > 0 else goal.price
             trees = builder.count(trees, [rows] * trees.n_roots)
             worker = Refiner(builder, rows, self._style, self._stop, replace(goal, price=price), trees)
-        steps = [worker.polish]
+        steps: list[Callable[[], None]] = [worker.polish]
         if goal.is_tight:
             steps += [worker.restart, worker.regrow, worker.regrow]
         for done, step in enumerate(steps):

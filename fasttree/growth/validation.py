@@ -1,6 +1,7 @@
 """Judging subtrees on rows that they did not learn from, to choose a style of tree and the price of a condition."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from fasttree.kernels import native
 
 LEAST_PRICE = 0.7
 PRICE_STEP = 1.3
+HOME_ADVANTAGE = 0.1  # in units of loss: the first style wins what is in effect a tie
 LEAST_STRENGTH = 0.5
 STRENGTHS = LEAST_STRENGTH * 2.0 ** np.arange(7)
 
@@ -39,24 +41,27 @@ class Judge:
         """By node: the total over its held-out rows."""
         return (self._held * row_losses).sum(axis=1)
 
-    def by_style(self, node_values: NDArray[np.float64], keeps: Keeps) -> NDArray[np.float64]:
+    def by_style(self, node_values: NDArray[np.float64], keeps: Keeps) -> NDArray[Any]:
         return np.bincount(self._styles, node_values * self.pruner.leaves(keeps))
 
     def choose(self, thrift: float, budget: int | None = None) -> Verdict:
         """Twice the conditions must lower the loss by the share `thrift`: of what is left, or if less, of the gain."""
         prices, losses, sizes = [], [], []
         price = LEAST_PRICE
-        while not prices or sizes[-1].any():
+        while True:
             keeps = self.pruner.keep(price, budget)
             prices.append(price)
             losses.append(self.by_style(self.node_losses, keeps))
             sizes.append(self.pruner.sizes(keeps))
+            if not keeps.any():
+                break
             price *= PRICE_STEP
         padded = np.array([losses[0], *losses, losses[-1]])
         smoothed = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
         stake = min(smoothed.min(), max(losses[-1][0] - smoothed.min(), 0))
         final_sizes = np.array(sizes)[:, : self.n_styles]
         scores = smoothed - thrift * stake * native.surprises(1 + final_sizes)
+        scores[:, 1:] += HOME_ADVANTAGE
         step, style = np.unravel_index(scores.argmin(), scores.shape)
         return Verdict(int(style), prices[step], int(final_sizes[step, style]))
 

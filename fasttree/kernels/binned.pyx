@@ -24,7 +24,7 @@ cdef inline void gather_codes(
 @cython.final
 cdef class Binned:
     """A table as codes, beside its raw values. `bins` is a fasttree.data.bins.Bins."""
-    cdef Columns raw
+    cdef readonly Columns raw
     cdef readonly object codes
     cdef uint8_t* data
     cdef object transpose

@@ -28,7 +28,9 @@ cdef class ChecklistMatrix:
                         flags[i] = counts[i]
                     self.matrix.row_of(cut)[word * LANES] = pack_range(flags, 1, 1)
 
-    def extend(self, const int32_t[:, ::1] sets, const double[::1] costs, const double[::1] floors, double[:, :, ::1] out):
+    def extend(
+        self, const int32_t[:, ::1] sets, const double[::1] costs, const double[::1] floors, double[:, :, ::1] out
+    ):
         """For each set and added literal, write the least cost over all m, and the least Gini impurity.
 
         Class 1 should pass. A wrong row costs its class's cost, and weight short of a class's floor far more.

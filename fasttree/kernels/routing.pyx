@@ -93,21 +93,3 @@ def weigh_wishes(
                         wish_totals[node, side] += stake
                         granted[node] += stake * (side == (counts[i] < view.m[guide]))
                     start += n
-
-
-def hash_rows(Binned table, const int32_t[::1] rows):
-    """A hash of each row's codes."""
-    result = np.empty(rows.shape[0], np.uint64)
-    cdef uint64_t[::1] hashes = result
-    cdef intp i, start, width = table.n_columns << table.is_wide
-    cdef uint64_t word, state
-    with nogil:
-        for i in range(rows.shape[0]):
-            state = start = 0
-            while start < width:
-                word = 0
-                memcpy(&word, table.data + rows[i] * width + start, min(8, width - start))
-                state = scramble(state ^ word)
-                start += 8
-            hashes[i] = state
-    return result

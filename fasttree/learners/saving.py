@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 from sklearn.utils.validation import check_is_fitted
 
+from fasttree.learners.checklist import ChecklistClassifier
 from fasttree.learners.id2of3 import ID2of3Classifier
 from fasttree.learners.mofn_classifier import MofNTreeClassifier
 from fasttree.model.saved_fields import read_fields, read_typed, require
 from fasttree.model.saved_file import decode_file, encode_file, read_bytes, write_atomically
+from fasttree.model.saved_reports import read_risk_table, read_size_path, write_risk_table, write_size_path
 from fasttree.model.saved_schema import read_classes, read_schema, write_schema
 from fasttree.model.saved_tree import read_tree, write_tree
 from fasttree.model.saved_values import read_value, write_value
@@ -33,10 +35,23 @@ _TREE_CLASSIFIER = (
         "tree", "tree_", write_tree, lambda value, model: read_tree(value, "tree", model.schema_, len(model.classes_))
     ),
 )
+_SIZE_PATH = Part(
+    "size_path",
+    "size_path_",
+    write_size_path,
+    lambda value, model: read_size_path(value, model.schema_, len(model.classes_)),
+)
+_RISK_TABLE = Part(
+    "risk_table",
+    "risk_table_",
+    write_risk_table,
+    lambda value, model: read_risk_table(value, model.tree_, len(model.classes_)),
+)
 
 SAVEABLE: dict[type[Any], tuple[Part, ...]] = {
     ID2of3Classifier: _TREE_CLASSIFIER,
-    MofNTreeClassifier: _TREE_CLASSIFIER,
+    MofNTreeClassifier: (*_TREE_CLASSIFIER, _SIZE_PATH),
+    ChecklistClassifier: (*_TREE_CLASSIFIER, _RISK_TABLE),
 }
 _BY_NAME = {estimator.__name__: estimator for estimator in SAVEABLE}
 

@@ -38,7 +38,7 @@ class Tree:
 
     @property
     def n_roots(self) -> int:
-        return self.n_nodes - 2 * np.count_nonzero(self.first_child >= 0)
+        return self.n_nodes - 2 * int(np.count_nonzero(self.first_child >= 0))
 
     @property
     def n_nodes(self) -> int:

@@ -1,0 +1,54 @@
+"""A size path and a checklist's risk table as JSON."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fasttree.data.schema import Schema
+from fasttree.model.risk_table import RiskTable
+from fasttree.model.saved_fields import read_array, read_fields, read_typed, read_whole, require, write_array
+from fasttree.model.saved_tree import read_tree, write_tree
+from fasttree.model.size_path import SizePath
+from fasttree.model.tree import Tree
+
+
+def write_size_path(path: SizePath | None) -> dict[str, Any] | None:
+    if path is None:
+        return None
+    return {
+        "trees": [write_tree(tree) for tree in path.trees],
+        "accuracies": write_array(path.accuracies),
+        "log_losses": write_array(path.log_losses),
+        "is_held_out": path.is_held_out,
+    }
+
+
+def read_size_path(value: Any, schema: Schema, n_classes: int) -> SizePath | None:
+    if value is None:
+        return None
+    fields = read_fields(value, "size_path", ["trees", "accuracies", "log_losses", "is_held_out"])
+    listed = read_typed(fields["trees"], "size_path.trees", list)
+    trees = tuple(read_tree(tree, f"size_path.trees[{i}]", schema, n_classes) for i, tree in enumerate(listed))
+    sizes = [tree.n_conditions for tree in trees]
+    require(sizes[:1] == [0] and all(a < b for a, b in pairwise(sizes)), "size_path.trees must grow from one leaf")
+    return SizePath(
+        trees,
+        read_array(fields["accuracies"], "size_path.accuracies", np.float64, (len(trees),), 0, 1 + 1e-9),
+        read_array(fields["log_losses"], "size_path.log_losses", np.float64, (len(trees),), -1e-9),
+        read_typed(fields["is_held_out"], "size_path.is_held_out", bool),
+    )
+
+
+def write_risk_table(table: RiskTable) -> dict[str, Any]:
+    return {"positive": table.positive, "n_rows": write_array(table.n_rows), "risks": write_array(table.risks)}
+
+
+def read_risk_table(value: Any, tree: Tree, n_classes: int) -> RiskTable:
+    fields, shape = read_fields(value, "risk_table", ["positive", "n_rows", "risks"]), (tree.n_conditions + 1,)
+    require(tree.n_nodes <= 3, "a checklist has more than one test")
+    return RiskTable(
+        read_whole(fields["positive"], "risk_table.positive", 0, n_classes - 1),
+        read_array(fields["n_rows"], "risk_table.n_rows", np.int64, shape, 0),
+        read_array(fields["risks"], "risk_table.risks", np.float64, shape, 0, 1),
+    )
