@@ -40,6 +40,7 @@ def random_model(n_nodes, shape):
     counts = rng.integers(1, 100, (n_nodes, N_CLASSES))
     shares = counts / counts.sum(axis=1, keepdims=True)
     model = fasttree.MofNTreeClassifier()
+    model.size_path_ = None
     model.tree_ = Tree(
         first_child=np.where(is_split, 2 * is_split.cumsum() - 1, -1).astype(np.int32),
         tests=tests.spread(is_split),

@@ -96,9 +96,8 @@ def test_exact(race):
         {part.tobytes() for part in np.split(np.argsort(found, kind="stable"), np.bincount(found).cumsum())}
         for found in leaves
     ]
-    race.note(
-        f"Of the exact tree's {len(sets[0]) - 1} leaves, {len(sets[0] & sets[1]) - 1} hold the same rows as one of scikit-learn's."
-    )
+    n_leaves, n_shared = len(sets[0] - {b""}), len(sets[0] & sets[1] - {b""})
+    race.note(f"Of the exact tree's {n_leaves} leaves, {n_shared} hold the same rows as one of scikit-learn's.")
 
 
 def test_planted(race):

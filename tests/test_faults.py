@@ -179,7 +179,10 @@ def test_a_forked_child_can_fit():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C")
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c(learner, n_jobs):
+def test_ctrl_c(learner, n_jobs, request):
+    # A process that was started in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     rng = np.random.default_rng(0)
     X, y = rng.random((150_000, 60), np.float32), rng.integers(0, 8, 150_000)
     model = learner(n_jobs=n_jobs, **({"prune": False, "refine": False} if learner is MofNTreeClassifier else {}))
@@ -195,7 +198,6 @@ def test_ctrl_c(learner, n_jobs):
     assert model.fit(X[:100], y[:100]).score(X[:100], y[:100]) == 1
 
 
-@pytest.mark.skipif("FASTTREE_SMALL_MEMORY" in os.environ, reason="takes 3 GB of memory")
 def test_more_than_two_billion_cells():
     n_rows, n_columns = 2**21 + 5000, 1024
     X = np.zeros((n_rows, n_columns), np.uint8)

@@ -45,7 +45,7 @@ def test_refinement_beats_cart_and_plain_growth_at_a_budget():
 
 
 def test_refinement_improves_an_unpruned_tree():
-    X, y = twins.mixed_table(0, 3000)
+    X, y = load_digits(return_X_y=True)
     plain, refined = (MofNTreeClassifier(prune=False, max_depth=3, refine=r).fit(X, y) for r in (False, True))
     assert refined.score(X, y) > plain.score(X, y)
 

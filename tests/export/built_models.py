@@ -85,6 +85,7 @@ def build(root, schema, classes=("a", "b", "c")):
     rows = weights.sum(axis=1)
     model = MofNTreeClassifier()
     model.schema_, model.classes_ = schema, np.array(classes)
+    model.size_path_ = None
     model.tree_ = Tree(
         first_child=first_child,
         tests=_pack([node[:2] if isinstance(node, tuple) else (0, []) for node in nodes], schema),
