@@ -36,7 +36,7 @@ class Race:
             for name, job in peers.items():
                 if len(times.get(name, [])) < (peer_rounds or rounds):
                     clock(name, job)
-            time.sleep(0.02)  # the peers' OpenMP threads spin for a while after their work
+            time.sleep(0.05)  # the peers' OpenMP threads spin for a while after their work
             for instruction_set in instruction_sets():
                 with kernels_for(instruction_set):
                     for name, job in ours.items():

@@ -47,7 +47,7 @@ def ydf_tree(X, y):
         return {f"x{column}": values for column, values in enumerate(np.ascontiguousarray(rows.T))}
 
     # YDF counts the root as depth 1.
-    learner = ydf.CartLearner("y", max_depth=9, min_examples=1, validation_ratio=0, num_threads=N_THREADS)
+    learner = ydf.CartLearner("y", max_depth=9, min_examples=1, validation_ratio=0.0, num_threads=N_THREADS)
     model = learner.train(by_name(X) | {"y": y}, verbose=0)
     return lambda rows: model.predict(pd.DataFrame(by_name(rows))) > 0.5
 

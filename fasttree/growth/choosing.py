@@ -66,8 +66,7 @@ class Chooser:
         costs = (np.minimum(sizes, 256) * (3 * n_classes) + (request.slots < 0) * sizes + 50) * float(n_columns)
         if self.search.is_exact:
             costs *= 3
-        if (searches := request.styles["max_test_size"] > 1).any():
-            costs += (
-                searches * (request.sample_sizes + 500 * n_classes) * (3 * min(n_columns, self.search.most_columns))
-            )
+        if (max_sizes := request.styles["max_test_size"]).max(initial=0) > 1:
+            n_cuts = min(n_columns, self.search.most_columns) * np.minimum(sizes, self.search.grid_size)
+            costs += (request.sample_sizes + 500 * n_classes) * n_cuts * ((max_sizes > 1) * (0.25 + max_sizes / 128))
         return costs

@@ -81,7 +81,10 @@ class Counter:
         others = np.flatnonzero(is_wanted & (slots < 0))
         others = others[np.argsort(-nodes.sizes[others], kind="stable")][: is_free.sum()]
         slots[others] = add_to[others] = np.flatnonzero(is_free)[: len(others)]
-        self.histograms[slots[others]] = 0
+        fresh = slots[others].tolist()
+        self._workers.share_evenly(
+            lambda start, stop: [self.histograms[slot].fill(0) for slot in fresh[start:stop]], len(fresh), self.histograms[0].size
+        )
         self._count_spans(nodes, add_to, subtract_from)
         return slots
 

@@ -22,6 +22,11 @@ MOST_JUDGED_CELLS = 4_000_000
 LEAST_REVISED_ROWS = 700  # with fewer, revising a tree that has room to spare only fits their noise
 MOST_REFINED_ROWS = 50_000
 
+ERROR_SHARE = 0.5
+N_REGROWTHS = 2
+SOFTNESS = 0.2
+PRICE_SHARE = 0
+SOFT_TIGHT=LEAST_REVISED_ROWS
 THRIFT = 0.02
 # Any tree at all must beat a leaf by this many standard errors on held-out rows, or else compress the labels.
 LEAST_SIGNIFICANCE = 2.2
@@ -69,10 +74,10 @@ class _Stages:
         self._is_large = n_rows > MEDIUM_ROWS and (n_rows > MOST_JUDGED_ROWS or n_cells > MOST_JUDGED_CELLS)
         # In order of content, folds and samples do not depend on the order that the rows came in.
         self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned.raw)[rows.order])
-        self._loss = Loss.for_classes(rows.totals * builder.chooser.scoring.class_scales, error_share=0.5)
+        self._loss = Loss.for_classes(rows.totals * builder.chooser.scoring.class_scales, ERROR_SHARE)
         self._stop = StopRule(options.max_depth)
         if options.prunes or options.budget is not None:
-            share = BUDGET_PRICE_SHARE / max(options.budget, 1) if options.budget is not None else 0
+            share = BUDGET_PRICE_SHARE / max(options.budget, 1) if options.budget is not None else PRICE_SHARE
             price = LEAST_PRICE if options.prunes else 0
             if self._is_large and options.prunes:
                 price, share = style.charge, max(share, LARGE_PRICE_SHARE)
@@ -102,7 +107,7 @@ class _Stages:
         may_revise = self._n_rows >= LEAST_REVISED_ROWS
         is_soft = styles[verdict.style].softness > 0
         if is_tight:
-            refines = self._options.refines and (may_revise or not is_soft)
+            refines = self._options.refines and (self._n_rows >= SOFT_TIGHT or not is_soft)
         else:
             refines = self._options.refines and may_revise and not is_soft and not self._is_large
         trees = forest.take_roots(range(len(styles)) if is_tight and refines else [verdict.style])
@@ -116,7 +121,7 @@ class _Stages:
         styles = [style]
         if options.refines and style.max_test_size > 1 and self._n_rows <= MEDIUM_ROWS:
             discounts = [0.5] if options.budget is None else [0.5, 0.15]
-            styles += [replace(style, charge=style.charge * discount, softness=0.2) for discount in discounts]
+            styles += [replace(style, charge=style.charge * discount, softness=SOFTNESS) for discount in discounts]
         if options.budget is not None or (options.refines and not self._is_large):
             styles = self._with_singles(styles)
         return styles
@@ -153,7 +158,7 @@ class _Stages:
             worker = Refiner(builder, rows, self._style, self._stop, replace(goal, price=price), trees)
         steps: list[Callable[[], None]] = [worker.polish]
         if goal.is_tight:
-            steps += [worker.restart, worker.regrow, worker.regrow]
+            steps += [worker.restart, *[worker.regrow] * N_REGROWTHS]
         for done, step in enumerate(steps):
             self._report(GROWTH_SHARE + (1 - GROWTH_SHARE) * done / len(steps))
             step()

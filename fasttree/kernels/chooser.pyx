@@ -8,6 +8,12 @@ cdef enum:
     CLEAR_BITS = 20
 
 
+cdef inline double grid_share(intp index, intp grid_size) noexcept nogil:
+    """Quantiles follow a smoothstep, since conditions in a tail are the likelier to help."""
+    cdef double share = (index + 1.0) / (grid_size + 1)
+    return share * share * (3 - 2 * share)
+
+
 @cython.final
 cdef class Chooser:
     """Scratch space for one thread. `settings` is a fasttree.growth.settings.SearchSettings."""
@@ -71,7 +77,7 @@ cdef class Chooser:
     cdef int load(self, Rows rows, intp column) except -1 nogil:
         if self.histograms != NULL:
             return self.scanner.load_histogram(column, self.histograms, self.n_bins)
-        return self.scanner.load_rows(column, &rows.order[0], rows.weights_from(0), &self.spans[0])
+        return self.scanner.load_rows(column, &rows.order[0], rows.weights_from(0), &self.spans[0], False)
 
     cdef int propose_for(self, Rows rows, intp node, const int64_t* totals, uint64_t seed) except -1 nogil:
         cdef double charge = self.search.charge, merit = -INFINITY
@@ -172,7 +178,7 @@ cdef class Chooser:
     cdef int offer_cuts(self, const Cut* best, intp grid_size) except -1 nogil:
         """Give the search a column's best cut, and a grid of others."""
         cdef intp index, n = self.scanner.n, passed = 0
-        cdef double total = 0, below = 0, share
+        cdef double total = 0, below = 0, quantile
         cdef bint is_wanted
         for index in range(n):
             total += self.scanner.bin_weight(index)
@@ -189,15 +195,14 @@ cdef class Chooser:
             return 0
         if self.scanner.has_missing:
             total -= self.scanner.bin_weight(0)
+        quantile = total * grid_share(0, grid_size)
         for index in range(self.scanner.has_missing, n - 1):
             below += self.scanner.bin_weight(index)
             is_wanted = n - 1 <= grid_size or self.scanner.codes[index] == best.last
-            # The quantiles follow a smoothstep, since conditions in a tail are the likelier to help.
-            share = (passed + 1.0) / (grid_size + 1)
-            while passed < grid_size and below >= total * share * share * (3 - 2 * share):
+            while passed < grid_size and below >= quantile:
                 is_wanted = True
                 passed += 1
-                share = (passed + 1.0) / (grid_size + 1)
+                quantile = total * grid_share(passed, grid_size)
             if is_wanted:
                 self.search.add_cut(self.scanner.cut_after(index, False))
                 if self.scanner.has_missing:

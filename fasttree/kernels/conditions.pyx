@@ -64,11 +64,19 @@ cdef inline intp part_block(
     const item_t* items, const uint8_t* counts, intp n, intp m, item_t* yes, item_t* no
 ) noexcept nogil:
     """Send each item to `yes` if its count reaches m, and return how many went. `yes` may trail `items`."""
-    cdef intp i, n_yes = 0
-    cdef item_t item
-    for i in range(n):
-        item = items[i]
-        yes[n_yes] = item
-        no[i - n_yes] = item
+    cdef intp i, start = 0, n_yes = 0
+    cdef item_t four[4]
+    cdef bint passes[4]
+    # A load must wait for the address of each store before it, so the loads go first, four at a time.
+    while start + 4 <= n:
+        for i in range(4):
+            four[i], passes[i] = items[start + i], counts[start + i] >= m
+        for i in range(4):
+            yes[n_yes] = no[start + i - n_yes] = four[i]
+            n_yes += passes[i]
+        start += 4
+    for i in range(start, n):
+        four[0] = items[i]
+        yes[n_yes] = no[i - n_yes] = four[0]
         n_yes += counts[i] >= m
     return n_yes

@@ -1,7 +1,7 @@
 # Routing raw rows down a tree. A tile of rows is parted node by node, so no branch depends on one row.
 
 cdef enum:
-    TILE = 4096
+    TILE = 8192
 
 
 cdef struct Visit:
@@ -31,7 +31,8 @@ cdef intp part_raw_rows(
     cdef intp start = 0, n_yes = 0, size, index
     while start < n:
         size = min(<intp>BLOCK, n - start)
-        memset(counts, 0, BLOCK)
+        for index in range((size + 31) >> 5):
+            memset(counts + 32 * index, 0, 32)
         for index in range(tests.starts[test], tests.starts[test + 1]):
             columns.read(tests.conditions[index].column, rows + start, 0, size, values)
             tests.count_values(index, values, size, counts)

@@ -86,7 +86,7 @@ cdef class Scanner:
         return 0
 
     cdef int load_rows(
-        self, intp column, const int32_t* rows, const int64_t* weights, const int64_t* spans
+        self, intp column, const int32_t* rows, const int64_t* weights, const int64_t* spans, bint is_alone
     ) except -1 nogil:
         """Count the rows directly, at a cost that follows their number. `spans` are by the scorer's classes."""
         cdef intp n_classes = self.scorer.n_classes, n_codes = self.table.n_codes(column)
@@ -103,7 +103,10 @@ cdef class Scanner:
             start = spans[2 * k]
             while start < spans[2 * k + 1]:
                 n = min(<intp>BLOCK, spans[2 * k + 1] - start)
-                self.table.gather(column, rows + start, n, codes)
+                if is_alone:
+                    self.table.gather_alone(column, rows + start, n, codes)
+                else:
+                    self.table.gather(column, rows + start, n, codes)
                 for i in range(n):
                     dense[codes[i] * n_classes + k] += 1 if weights == NULL else weights[start + i]
                     seen[codes[i]] = 1

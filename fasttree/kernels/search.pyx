@@ -212,7 +212,7 @@ cdef class Search:
         self.tally.hold(draft.literals, draft.n)
         self.tally.focus(draft.m)
         self.matrix.list_rows(self.tally.exactly[1], rows, &self.spans[0])
-        self.scanner.load_rows(column, rows, NULL, &self.spans[0])
+        self.scanner.load_rows(column, rows, NULL, &self.spans[0], True)
         for k in range(self.scorer.n_classes):
             self.base[k] = self.tally.n_at_least[2][k]
             if negated:  # the cut's rows join those that fail whatever it says

@@ -1,5 +1,6 @@
 """Threads that run kernels for one fit or one prediction."""
 
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
@@ -16,9 +17,9 @@ from fasttree.kernels import native
 Result = TypeVar("Result")
 
 # Costs are rough nanoseconds. They decide how work is shared, and never change a result.
-SHORTEST_TASK = 250_000
+SHORTEST_TASK = 200_000
 LONGEST_TASK = 100_000_000
-TASKS_A_THREAD = 4
+TASKS_A_THREAD = 8
 
 
 @cache
@@ -62,13 +63,13 @@ class Workers:
             return [task(0, len(costs))]
         middles = np.cumsum(costs) - costs / 2
         bounds = np.searchsorted(middles, np.arange(1, n_tasks) * (total / n_tasks))
-        return self._run(task, [0, *bounds.tolist(), len(costs)])
+        return self._run(task, [0, *bounds.tolist(), len(costs)], total)
 
     def share_evenly(self, task: Callable[[int, int], Result], n_items: int, cost_each: float) -> list[Result]:
         n_tasks = self._count_tasks(n_items * cost_each)
         if not n_tasks:
             return [task(0, n_items)]
-        return self._run(task, [n_items * i // n_tasks for i in range(n_tasks + 1)])
+        return self._run(task, [n_items * i // n_tasks for i in range(n_tasks + 1)], n_items * cost_each)
 
     def _count_tasks(self, cost: float) -> int:
         """Zero if the calling thread should do the work itself."""
@@ -79,10 +80,26 @@ class Workers:
             return 0
         return int(max(min(cost / SHORTEST_TASK, TASKS_A_THREAD * self._n_threads), cost / LONGEST_TASK))
 
-    def _run(self, task: Callable[[int, int], Result], bounds: list[int]) -> list[Result]:
-        # This thread only waits, in short spells, so that it can take Ctrl-C on every platform.
+    def _run(self, task: Callable[[int, int], Result], bounds: list[int], cost: float) -> list[Result]:
+        ranges = [(start, stop) for start, stop in pairwise(bounds) if start < stop]
+        waiting, results = deque(ranges), {}
+
+        def work() -> None:
+            while not self.stop.is_set:
+                try:
+                    start, stop = waiting.popleft()
+                except IndexError:
+                    return
+                results[start] = task(start, stop)
+
+        # Through long work this thread only waits, in short spells, so that it can take Ctrl-C on every platform.
+        joins_in = cost < LONGEST_TASK
         self._pool = self._pool or ThreadPoolExecutor(self._n_threads, "fasttree")
-        futures = [self._pool.submit(task, start, stop) for start, stop in pairwise(bounds) if start < stop]
+        futures = [self._pool.submit(work) for _ in range(min(self._n_threads, len(ranges)) - joins_in)]
+        if joins_in:
+            work()
         while wait(futures, timeout=0.1).not_done:
             self._on_wait()
-        return [future.result() for future in futures]
+        for future in futures:
+            future.result()
+        return [results[start] for start, _ in ranges]
