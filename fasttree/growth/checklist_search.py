@@ -12,7 +12,8 @@ from fasttree.kernels import native
 
 Sets = NDArray[np.int32]  # a row of literals for each checklist
 
-WORK_A_STEP = 2e8  # rough nanoseconds, as counted below: the width of the beam follows from it, and not from a clock
+# Rough nanoseconds for each size, as counted below: the width of the beam follows from them, and not from a clock.
+THOROUGH_WORK, QUICK_WORK = 4e8, 2e7
 MOST_SCORES = 4_000_000
 LEAST_WIDTH = 4
 MOST_SWAPS = 8
@@ -58,7 +59,10 @@ class ChecklistSearch:
             100 * self._n_words * len(tests.m),
         )
 
-    def best_of_each_size(self, most_conditions: int, report: Callable[[float], None]) -> list[list[int]]:
+    def best_of_each_size(
+        self, most_conditions: int, is_thorough: bool, report: Callable[[float], None]
+    ) -> list[list[int]]:
+        work = THOROUGH_WORK if is_thorough else QUICK_WORK
         beam: Sets = np.empty((1, 0), np.int32)
         best, is_complete = [], True
         for size in range(1, most_conditions + 1):
@@ -71,9 +75,7 @@ class ChecklistSearch:
             if scores[0].min() == 0:
                 break
             if size < most_conditions:
-                width = max(
-                    min(int(WORK_A_STEP / self._cost_of_set(size)), MOST_SCORES // len(self._clashes)), LEAST_WIDTH
-                )
+                width = max(min(int(work / self._cost_of_set(size)), MOST_SCORES // len(self._clashes)), LEAST_WIDTH)
                 is_complete = is_complete and np.isfinite(scores[0]).sum() <= size * width
                 if is_complete:
                     beam = self._best_extensions(beam, scores[0], width)

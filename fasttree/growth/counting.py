@@ -83,7 +83,9 @@ class Counter:
         slots[others] = add_to[others] = np.flatnonzero(is_free)[: len(others)]
         fresh = slots[others].tolist()
         self._workers.share_evenly(
-            lambda start, stop: [self.histograms[slot].fill(0) for slot in fresh[start:stop]], len(fresh), self.histograms[0].size
+            lambda start, stop: [self.histograms[slot].fill(0) for slot in fresh[start:stop]],
+            len(fresh),
+            self.histograms[0].size,
         )
         self._count_spans(nodes, add_to, subtract_from)
         return slots

@@ -20,19 +20,22 @@ MEDIUM_ROWS = 20_000  # up to here two folds are, and soft tests are tried
 MOST_JUDGED_ROWS = 200_000  # up to here one is
 MOST_JUDGED_CELLS = 4_000_000
 LEAST_REVISED_ROWS = 700  # with fewer, revising a tree that has room to spare only fits their noise
+LEAST_REVISED_SOFT_ROWS = 3_000
 MOST_REFINED_ROWS = 50_000
+N_REGROWTHS = 5
 
-ERROR_SHARE = 0.5
-N_REGROWTHS = 2
+# Set by cross-validation over data sets; docs/accuracy.md says which.
 SOFTNESS = 0.2
-PRICE_SHARE = 0
-SOFT_TIGHT=LEAST_REVISED_ROWS
+ERROR_SHARE, BUDGET_ERROR_SHARE = 0.5, 0.7
 THRIFT = 0.02
+LARGE_STRENGTH = 4.0
 # Any tree at all must beat a leaf by this many standard errors on held-out rows, or else compress the labels.
 LEAST_SIGNIFICANCE = 2.2
-LARGE_STRENGTH = 4.0
-LARGE_PRICE_SHARE = 1e-4
-BUDGET_PRICE_SHARE = 0.02  # of the entropy: what all the conditions that growth passes over could have gained
+
+# Growth passes over a test that gains less than a share of the tree's entropy.
+PRICE_SHARE, LARGE_PRICE_SHARE = 3e-5, 1e-4
+BUDGET_PRICE_SHARE = 0.02  # for a whole budget's worth of such tests
+
 GROWTH_SHARE = 0.7  # of the progress bar
 
 
@@ -74,7 +77,8 @@ class _Stages:
         self._is_large = n_rows > MEDIUM_ROWS and (n_rows > MOST_JUDGED_ROWS or n_cells > MOST_JUDGED_CELLS)
         # In order of content, folds and samples do not depend on the order that the rows came in.
         self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned.raw)[rows.order])
-        self._loss = Loss.for_classes(rows.totals * builder.chooser.scoring.class_scales, ERROR_SHARE)
+        error_share = ERROR_SHARE if options.budget is None else BUDGET_ERROR_SHARE
+        self._loss = Loss.for_classes(rows.totals * builder.chooser.scoring.class_scales, error_share)
         self._stop = StopRule(options.max_depth)
         if options.prunes or options.budget is not None:
             share = BUDGET_PRICE_SHARE / max(options.budget, 1) if options.budget is not None else PRICE_SHARE
@@ -103,18 +107,18 @@ class _Stages:
         is_tight = budget is not None and verdict.size > budget
         if is_tight:
             verdict = replace(verdict, style=judge.choose(0, budget).style)
-        # Revising would strip a soft test of the spare conditions that it was chosen for.
-        may_revise = self._n_rows >= LEAST_REVISED_ROWS
-        is_soft = styles[verdict.style].softness > 0
-        if is_tight:
-            refines = self._options.refines and (self._n_rows >= SOFT_TIGHT or not is_soft)
-        else:
-            refines = self._options.refines and may_revise and not is_soft and not self._is_large
+        refines = self._options.refines and self._gains_by_revising(styles[verdict.style], is_tight)
         trees = forest.take_roots(range(len(styles)) if is_tight and refines else [verdict.style])
         tree = self._refine(trees, Goal(self._loss, verdict.price, budget, is_tight), refines)
         strength = judge.best_strength(verdict, budget) if not self._is_large else LARGE_STRENGTH
         tree = tree.shrunk(strength)
         return tree, trace_path(judge, tree, verdict, strength, budget)
+
+    def _gains_by_revising(self, style: Style, is_tight: bool) -> bool:
+        # Revising strips a soft test of the spare conditions that it was chosen for.
+        if style.softness:
+            return is_tight and self._n_rows >= LEAST_REVISED_SOFT_ROWS
+        return is_tight or (self._n_rows >= LEAST_REVISED_ROWS and not self._is_large)
 
     def _styles(self) -> list[Style]:
         style, options = self._style, self._options

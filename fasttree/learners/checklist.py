@@ -81,7 +81,7 @@ class ChecklistClassifier(TreeClassifier):
         fitter = _Fitter(builder, rows, positive, np.array(shares))
         rules: list[list[Condition]] = []
         if np.count_nonzero(rows.totals) == 2:
-            rules = fitter.search(limit or DEFAULT_MOST_CONDITIONS, training)
+            rules = fitter.search(limit or DEFAULT_MOST_CONDITIONS, limit is not None, training)
         tree, self.risk_table_ = fitter.choose(rules, pays_for_conditions=limit is None)
         return tree
 
@@ -105,7 +105,7 @@ class _Fitter:
         self._sides = [len(self._scales) - 1 - positive, positive]
         self._floors = np.ceil(least_shares * rows.totals[self._sides] * (1 - 1e-12))
 
-    def search(self, most_conditions: int, training: Training) -> list[list[Condition]]:
+    def search(self, most_conditions: int, is_thorough: bool, training: Training) -> list[list[Condition]]:
         builder, strands = self._builder, weigh_in_strands(self._rows, self._positive)
         counter, root = Counter.over(builder.binned, [self._rows], builder.workers)
         histograms = counter.count_root(root, int(builder.bins.offsets[-1]))[self._sides]
@@ -114,7 +114,7 @@ class _Fitter:
             return []
         costs = self._scales[self._sides] / self._scales.max()
         search = ChecklistSearch(builder, candidates, strands, costs, self._floors)
-        found = search.best_of_each_size(most_conditions, training.report)
+        found = search.best_of_each_size(most_conditions, is_thorough, training.report)
         return [[candidates.literal(number) for number in literals] for literals in found]
 
     def choose(self, rules: list[list[Condition]], pays_for_conditions: bool) -> tuple[Tree, RiskTable]:
