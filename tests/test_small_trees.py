@@ -108,3 +108,12 @@ def test_the_size_path_plots():
     ax = model.plot_size_path()
     assert_allclose(ax.lines[0].get_xydata(), model.size_path()[["n_conditions", "accuracy"]])
     assert ax.get_ylabel() == "Cross-validated accuracy"
+
+
+@pytest.mark.parametrize("n_rows", [3000, 250_000])
+def test_two_columns_that_matter_only_together_are_found(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows + 2000, 30))
+    y = X[:, 3] * X[:, 11] > 0
+    model = MofNTreeClassifier().fit(X[:n_rows], y[:n_rows])
+    assert model.n_conditions_ <= 6
+    assert model.score(X[n_rows:], y[n_rows:]) > 0.99

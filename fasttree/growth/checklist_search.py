@@ -44,13 +44,14 @@ class ChecklistSearch:
         builder: Builder,
         candidates: Candidates,
         strands: tuple[list[NDArray[np.int32]], list[int], list[float]],
+        n_bits: int,
         costs: NDArray[np.float64],
         floors: NDArray[np.float64],
     ) -> None:
         """`costs` are of a wrong unit, and `floors` the units to get right: of negatives, then of positives."""
         self._workers, self._costs, self._floors = builder.workers, costs, floors
         self._clashes = candidates.clashes()
-        self._n_words = sum(len(rows) // 64 + 4 for rows in strands[0])
+        self._n_words = n_bits // 64 + 8
         tests = candidates.pack([(1, [condition]) for condition in candidates.conditions])
         labels, weights = np.array(strands[1], np.intp), np.array(strands[2])
         (self._matrix,) = self._workers.share_evenly(

@@ -6,6 +6,7 @@ from libc.math cimport ceil
 cdef enum:
     MOST_MATRIX_BITS = 1 << 30
     CLEAR_BITS = 20
+    LEAST_PROBED_ROWS = 150
 
 
 cdef inline double grid_share(intp index, intp grid_size) noexcept nogil:
@@ -117,6 +118,10 @@ cdef class Chooser:
             self.adopt_incumbent(rows, node, &incumbent)
             self.draw_sample(rows, seed)
             self.search.run(seeds, n_seeds, &incumbent)
+            if self.search.best.merit < charge and self.sample_size >= LEAST_PROBED_ROWS and not (
+                self.search.is_classic or self.search.tally.softness or self.scorer.criterion == AGREEMENT
+            ):
+                self.search.probe_pairs()
             self.scorer.open_node(totals)
             if self.is_clear_win():
                 # With no other proposal to beat, the sample's counts will do.

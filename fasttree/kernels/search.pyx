@@ -3,6 +3,7 @@
 cdef enum:
     WIDEST_BEAM = 16
     POLISH_ROUNDS = 4
+    MOST_PROBES = 48
 
 
 cdef struct Draft:
@@ -285,6 +286,25 @@ cdef class Search:
             self.climb_from_best()
             self.improve()
             self.keep_if_better(&draft)
+        return 0
+
+    cdef int probe_pairs(self) except -1 nogil:
+        """Extend each column's middle cut, to find two columns that matter only together."""
+        cdef intp first = 0, stop, n_probes = 0
+        cdef Draft draft
+        self.next_beam.n, self.next_beam.width = 0, 1
+        while first < self.n_offered and n_probes < MOST_PROBES:
+            stop = first + 1
+            while stop < self.n_offered and self.cut(stop).column == self.cut(first).column:
+                stop += 1
+            draft.n, draft.m, draft.cost, draft.key = 0, 1, 0, 0
+            self.put(&draft, <int32_t>(2 * ((first + stop) // 2)))
+            self.extend(&draft, &self.next_beam)
+            first, n_probes = stop, n_probes + 1
+        # Among so many pairs, the best of chance alone comes near to paying.
+        if self.next_beam.n and self.next_beam.drafts[0].merit > self.charge:
+            self.keep_if_better(&self.next_beam.drafts[0])
+            self.improve()
         return 0
 
     cdef int climb_from_best(self) except -1 nogil:

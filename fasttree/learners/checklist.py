@@ -107,13 +107,15 @@ class _Fitter:
 
     def search(self, most_conditions: int, is_thorough: bool, training: Training) -> list[list[Condition]]:
         builder, strands = self._builder, weigh_in_strands(self._rows, self._positive)
+        # Effort follows the repeats, so that weights give the rule that repeated rows do.
+        n_bits = self._rows.n_rows if self._rows.has_repeats else sum(map(len, strands[0]))
         counter, root = Counter.over(builder.binned, [self._rows], builder.workers)
         histograms = counter.count_root(root, int(builder.bins.offsets[-1]))[self._sides]
-        candidates = find_candidates(histograms, builder.bins, max(MOST_MATRIX_BITS // sum(map(len, strands[0])), 64))
+        candidates = find_candidates(histograms, builder.bins, max(MOST_MATRIX_BITS // n_bits, 64))
         if not candidates.conditions:
             return []
         costs = self._scales[self._sides] / self._scales.max()
-        search = ChecklistSearch(builder, candidates, strands, costs, self._floors)
+        search = ChecklistSearch(builder, candidates, strands, n_bits, costs, self._floors)
         found = search.best_of_each_size(most_conditions, is_thorough, training.report)
         return [[candidates.literal(number) for number in literals] for literals in found]
 
