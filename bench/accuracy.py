@@ -5,6 +5,7 @@ import os
 import time
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ UNSEEN = [
 UNSEEN += ["weather.nominal", "weather.numeric"]
 OTHERS = ["adult", "car", "credit-g", "heart-c", "hypothyroid", "iris", "labor", "letter", "promoters"]
 OTHERS += ["segment-challenge", "supermarket", "tic-tac-toe"]
+PARTS = ["cart", "curves", "stages", "noise"]
 BUDGETS = [8, 16, 32]
 CURVE_SIZES = [2, 4, 8, 16, 32]
 LEAST_PROBABILITY = 1e-3  # spares CART an infinite log loss
@@ -171,6 +173,43 @@ def plot(results, n_sets):
     return to_markdown(means.unstack().round(1).astype(object).fillna(""))
 
 
+def changed(module, name, value, **settings):
+    def fit(X, y):
+        with mock.patch(f"fasttree.growth.{module}.{name}", value):
+            return MofNTreeClassifier(n_jobs=2, **settings).fit(X, y)
+
+    return False, fit
+
+
+def measure_stages():
+    """What is lost without each stage."""
+    learners = {
+        ("everything", 0): ours(),
+        ("m-of-n tests", 0): ours(max_test_size=1),
+        ("soft tests", 0): changed("stages", "SOFTNESS", 0),
+        ("errors in the loss", 0): changed("stages", "ERROR_SHARE", 0),
+        ("shrinking", 0): changed("validation", "STRENGTHS", [0]),
+        ("revising", 0): changed("refinement", "N_PASSES", 0),
+        ("everything", 16): ours(max_conditions=16),
+        ("revising", 16): changed("refinement", "N_PASSES", 0, max_conditions=16),
+        ("regrowing subtrees", 16): changed("stages", "N_REGROWTHS", 0, max_conditions=16),
+    }
+    results = measure(middle_sized_sets(), learners, most_folds=5)
+    results["size"] = np.log(results["size"].clip(1))
+    means, table = results.groupby(["learner", "budget"]).mean(), {}
+    for stage, budget in learners:
+        gain = means.loc["everything", budget] - means.loc[stage, budget]
+        if stage != "everything":
+            cells = [f"{gain.accuracy:+.2f}", f"{gain.log_loss:+.3f}", f"{np.exp(gain['size']):.2f}x"]
+            table[stage + f", at {budget} conditions" * bool(budget)] = cells
+    return to_markdown(pd.DataFrame(table, ["Points", "Log loss", "Conditions"]).T)
+
+
+def middle_sized_sets():
+    """Those neither too small for LightGBM to split, nor too large for an optimal tree."""
+    return [name for name in UNSEEN + OTHERS if 100 < len(load(name)[1]) < 4000]
+
+
 def count_trees_in_noise(n_rows, n_columns):
     generators = map(np.random.default_rng, range(100))
     tables = ((rng.normal(size=(n_rows, n_columns)), rng.integers(0, 2, n_rows)) for rng in generators)
@@ -181,20 +220,21 @@ def run(part):
     if part == "cart":
         return summarise(measure(GENERATED + UNSEEN + OTHERS, compared_learners()))
     if part == "curves":
-        # Sets that are too small for LightGBM to split, or too large for the optimal tree, are left out.
-        names = [name for name in UNSEEN + OTHERS if 100 < len(load(name)[1]) < 4000]
+        names = middle_sized_sets()
         return plot(measure(names, curve_learners(), most_folds=3), len(names))
+    if part == "stages":
+        return measure_stages()
     shapes = [(100, 5), (1000, 20), (300, 2000)]
     return "\n".join(f"Random labels, {n} by {d}: a tree in {count_trees_in_noise(n, d)} of 100." for n, d in shapes)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["cart", "curves", "noise"])
+    parser.add_argument("--only", choices=PARTS)
     warnings.simplefilter("ignore")
     os.environ["PYTHONWARNINGS"] = "ignore"
     RESULTS.mkdir(exist_ok=True)
-    for part in [only] if (only := parser.parse_args().only) else ["cart", "curves", "noise"]:
+    for part in [only] if (only := parser.parse_args().only) else PARTS:
         text = run(part)
         (RESULTS / f"{part}.md").write_text(text + "\n")
         print(text)

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+import sklearn
 import twins
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_breast_cancer, load_iris
@@ -25,7 +26,16 @@ from fasttree.learners import progress
 LEARNERS = [MofNTreeClassifier, ID2of3Classifier]
 
 
-@parametrize_with_checks([learner() for learner in [*LEARNERS, ChecklistClassifier]])
+def faulty_checks(estimator):
+    if isinstance(estimator, ChecklistClassifier) and tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
+        reason = "older checks make y binary by its first row, after shuffling one of the two tables"
+        return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+    return {}
+
+
+@parametrize_with_checks(
+    [learner() for learner in [*LEARNERS, ChecklistClassifier]], expected_failed_checks=faulty_checks
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -36,6 +36,7 @@ class SearchSettings:
     n_seeds: int = 2  # columns whose best cuts start the search
     beam_width: int = 2
     lookahead: int = 2
+    least_probed_rows: float = 0  # a smaller node where no test pays is not searched for pairs of columns
     grid_size: int = 8  # thresholds offered for each column, beside its best
     most_columns: int = 256
     # A node's m-of-n search sees an eighth of its rows, within these limits. Its result is checked on all of them.

@@ -43,7 +43,7 @@ def search_for(n_rows: int, is_exact: bool) -> SearchSettings:
     """A small table gets a wider search, which finds pairs of columns that say nothing alone."""
     if n_rows <= MEDIUM_ROWS:
         return SearchSettings(is_exact, n_seeds=6, beam_width=3)
-    return SearchSettings(is_exact)
+    return SearchSettings(is_exact, least_probed_rows=n_rows / 32 if n_rows > MOST_JUDGED_ROWS else 0)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from libc.math cimport ceil
 cdef enum:
     MOST_MATRIX_BITS = 1 << 30
     CLEAR_BITS = 20
-    LEAST_PROBED_ROWS = 150
+    LEAST_PROBED_SAMPLE = 150
 
 
 cdef inline double grid_share(intp index, intp grid_size) noexcept nogil:
@@ -28,7 +28,7 @@ cdef class Chooser:
     cdef intp grid_size, most_columns, n_seeds
     cdef TestView incumbents
     cdef intp sample_size
-    cdef double column_share
+    cdef double column_share, least_probed_rows
     cdef Buffer best_memory, rank_memory
     cdef Cut* best_cuts  # by column
     cdef int64_t[::1] spans  # of the open node, by the scorer's classes
@@ -45,6 +45,7 @@ cdef class Chooser:
         self.stop = stop
         self.is_exact = settings.is_exact
         self.grid_size, self.most_columns = settings.grid_size, settings.most_columns
+        self.least_probed_rows = settings.least_probed_rows
         self.n_seeds = min(settings.n_seeds, WIDEST_BEAM)
         self.best_memory, self.rank_memory = Buffer(), Buffer()
         self.best_cuts = <Cut*>self.best_memory.reserve(table.n_columns * sizeof(Cut))
@@ -118,9 +119,7 @@ cdef class Chooser:
             self.adopt_incumbent(rows, node, &incumbent)
             self.draw_sample(rows, seed)
             self.search.run(seeds, n_seeds, &incumbent)
-            if self.search.best.merit < charge and self.sample_size >= LEAST_PROBED_ROWS and not (
-                self.search.is_classic or self.search.tally.softness or self.scorer.criterion == AGREEMENT
-            ):
+            if self.search.best.merit < charge and self.is_worth_probing(totals):
                 self.search.probe_pairs()
             self.scorer.open_node(totals)
             if self.is_clear_win():
@@ -136,6 +135,15 @@ cdef class Chooser:
         if may_search and self.search.best.n > 1:
             self.writer.write_best(node, self.search)
         return 0
+
+    cdef bint is_worth_probing(self, const int64_t* totals) noexcept nogil:
+        cdef double n_rows = 0
+        cdef intp k
+        if self.search.is_classic or self.search.tally.softness or self.scorer.criterion == AGREEMENT:
+            return False
+        for k in range(self.scorer.labels.shape[0]):
+            n_rows += totals[k] * self.scorer.rows_per_unit
+        return self.sample_size >= LEAST_PROBED_SAMPLE and n_rows >= self.least_probed_rows
 
     cdef bint is_clear_win(self) noexcept nogil:
         """Whether the search's test is sure to be valid on all the rows, and far better than any single cut."""

@@ -17,7 +17,7 @@ from fasttree.kernels import native
 Result = TypeVar("Result")
 
 # Costs are rough nanoseconds. They decide how work is shared, and never change a result.
-SHORTEST_TASK = 200_000
+SHORTEST_TASK = 250_000
 LONGEST_TASK = 100_000_000
 TASKS_A_THREAD = 8
 
