@@ -190,11 +190,11 @@ def measure_stages():
         ("errors in the loss", 0): changed("stages", "ERROR_SHARE", 0),
         ("shrinking", 0): changed("validation", "STRENGTHS", [0]),
         ("revising", 0): changed("refinement", "N_PASSES", 0),
-        ("everything", 16): ours(max_conditions=16),
-        ("revising", 16): changed("refinement", "N_PASSES", 0, max_conditions=16),
-        ("regrowing subtrees", 16): changed("stages", "N_REGROWTHS", 0, max_conditions=16),
+        ("everything", 8): ours(max_conditions=8),
+        ("revising", 8): changed("refinement", "N_PASSES", 0, max_conditions=8),
+        ("regrowing subtrees", 8): changed("stages", "N_REGROWTHS", 0, max_conditions=8),
     }
-    results = measure(middle_sized_sets(), learners, most_folds=5)
+    results = measure([name for name in UNSEEN + OTHERS if len(load(name)[1]) > 100], learners, most_folds=5)
     results["size"] = np.log(results["size"].clip(1))
     means, table = results.groupby(["learner", "budget"]).mean(), {}
     for stage, budget in learners:

@@ -12,7 +12,7 @@ from fasttree.model.tree import Tree
 
 Keeps = NDArray[np.bool_]  # by node: whether it keeps its test
 
-LEAST_SAVED_BITS = 3  # what a model must save, past its own description, not to be taken for chance
+LEAST_SAVED_BITS = 5  # what a model must save, past its own description, not to be taken for chance
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ ERROR_SHARE, BUDGET_ERROR_SHARE = 0.5, 0.7
 THRIFT = 0.02
 LARGE_STRENGTH = 4.0
 # Any tree at all must beat a leaf by this many standard errors on held-out rows, or else compress the labels.
-LEAST_SIGNIFICANCE = 2.2
+LEAST_SIGNIFICANCE = 2.4
 
 # Growth passes over a test that gains less than a share of the tree's entropy.
 PRICE_SHARE, LARGE_PRICE_SHARE = 3e-5, 1e-4
