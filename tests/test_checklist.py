@@ -59,6 +59,7 @@ def test_recovers_three_of_five_and_prints_the_risks():
     text = export_text(model)
     assert text.splitlines()[:6] == ["at least 3 of:", *(f"  {name} is true" for name in "abceg")]
     assert text.splitlines()[-3].split() == ["3", "80", "100.0%"]
+    assert text.splitlines()[-4].split() == ["2", "80", "0.0%"]
     assert model.risk_table().to_dict("list") == {
         "n_met": [0, 1, 2, 3, 4, 5],
         "n_rows": [8, 40, 80, 80, 40, 8],

@@ -142,7 +142,7 @@ class _Fitter:
             options = [option for option in options if option[1].n_conditions <= best_size]
         least = min(option[0] for option in options)
         _, tree, rows_reaching, reaching = next(option for option in options if option[0] <= least * (1 + 1e-12))
-        exactly = -np.diff(reaching, axis=0)
+        exactly = reaching[:-1] - reaching[1:]
         return tree, RiskTable(self._positive, -np.diff(rows_reaching), exactly[:, 1] / exactly.sum(axis=1).clip(1))
 
     def _bits_saved(self, tree: Tree) -> float:
