@@ -45,6 +45,14 @@ def choose_at_root(data, criterion="entropy", slots=None, max_test_size=1, charg
     return chooser.choose(data.counter, Request(data.root, slots, np.array([0]), styles, np.array([4096])))
 
 
+def tree_over_coarse_bins():
+    """A fitted tree, and its table binned so coarsely that thresholds fall inside bins."""
+    X, y = twins.mixed_table(0, 2000)
+    model = MofNTreeClassifier(prune=False, refine=False, max_depth=4).fit(X, y)
+    weights = np.arange(2000) % 3 + 1
+    return X, model, weights, prepare(X, weights=weights, max_bins=8)
+
+
 def check_codes(X, data):
     for column, values in enumerate(np.asarray(X, float).T):
         part = slice(data.bins.offsets[column], data.bins.offsets[column + 1])
@@ -192,10 +200,8 @@ def test_placed_tests_have_the_merit_that_they_report(native, seed):
 
 @pytest.mark.parametrize("n_rows", SIZES)
 def test_partition_and_prediction(native, n_rows):
-    X, y = twins.mixed_table(0, 2000)
-    model = MofNTreeClassifier(prune=False, refine=False, max_depth=4).fit(X, y)
-    tree, weights = model.tree_, np.arange(2000) % 3 + 1
-    data = prepare(X, weights=weights, max_bins=8)
+    X, model, weights, data = tree_over_coarse_bins()
+    tree = model.tree_
     masks = twins.reach(model, X)
     leaves = (masks & (tree.first_child < 0)[:, None]).argmax(axis=0)
     assert_array_equal(tree.find_leaves(data.table.columns, 7, 7 + n_rows), leaves[7 : 7 + n_rows])
@@ -211,10 +217,8 @@ def test_partition_and_prediction(native, n_rows):
 
 @pytest.mark.parametrize("n_rows", SIZES)
 def test_counting_nodes_and_weighing_wishes(native, n_rows):
-    X, y = twins.mixed_table(0, 2000)
-    model = MofNTreeClassifier(prune=False, refine=False, max_depth=4).fit(X, y)
-    tree, weights = model.tree_, np.arange(2000) % 3 + 1
-    data = prepare(X, weights=weights, max_bins=8)
+    X, model, weights, data = tree_over_coarse_bins()
+    tree = model.tree_
     root = Nodes.of(np.array([[[0, n_rows]]]), np.array([[weights[:n_rows].sum()]]))
     masks = twins.reach(model, X)[:, :n_rows]
     expected = np.column_stack([masks @ weights[:n_rows], masks.sum(axis=1)])

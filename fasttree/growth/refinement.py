@@ -28,6 +28,10 @@ class Goal:
     budget: int | None
     is_tight: bool  # whether the budget, more than the price, limits the size
 
+    @property
+    def cuts_back(self) -> bool:
+        return self.price >= 0 or self.is_tight
+
 
 class Refiner:
     """Keeps the best tree that it has been offered or has found. Its effort is a fixed number of passes."""
@@ -62,7 +66,7 @@ class Refiner:
         """Revise pruned trees, by default the first ones offered, and go on with the better half each time."""
         trees = trees or self._starts
         regrowth = self._style
-        if self._goal.price >= 0 or self._goal.is_tight:
+        if self._goal.cuts_back:
             # Under a budget a new test starts as one condition, and gains more only if they lower the true loss.
             regrowth = Style("gini", 1 if self._goal.is_tight else regrowth.max_test_size, regrowth.charge)
         for _ in range(N_PASSES):
@@ -98,7 +102,7 @@ class Refiner:
     def _grow(self, styles: list[Style], reviser: Reviser | None) -> Tree:
         self._n_attempts += 1
         stop = self._stop
-        if self._goal.price >= 0 or self._goal.is_tight:
+        if self._goal.cuts_back:
             # Growth counts in bits, and the loss of a rare class is scaled up from them.
             price = REGROWTH_DISCOUNT * self._working_price * 2 / self._goal.loss.scale
             stop = replace(stop, price=max(price, REGROWTH_DISCOUNT * (stop.price or 0)), price_share=0, patience=1)

@@ -28,7 +28,7 @@ class Reviser:
         self, chooser: Chooser, losses: NDArray[np.float64], surcharges: NDArray[np.float64], style: Style
     ) -> None:
         """`losses` are those of an effective row, by node and class. The style's charge is a condition's price."""
-        self._style, self._price = style, style.charge
+        self._style = style
         self._costs = style.charge * self.guide.tests.sizes + surcharges
         unit_losses = losses * chooser.scoring.class_scales
         self._step = max(unit_losses[self.guide.first_child < 0].max(), 1e-300) / STAKE_STEPS
@@ -55,7 +55,7 @@ class Reviser:
         wishes, wishing, granted = counter.weigh_wishes(nodes, self.guide, guides, self._losses)
         present = granted * self._step - self._costs[guides]
         # Even a test of one condition that granted every wish would have to pay its price.
-        may_gain = wishing.totals.sum(axis=1) * self._step - self._price > present * (1 + 1e-12)
+        may_gain = wishing.totals.sum(axis=1) * self._step - self._style.charge > present * (1 + 1e-12)
         tried = (may_gain & wishing.totals.all(axis=1)).nonzero()[0]
         if not len(tried):
             return tests, children
@@ -68,7 +68,7 @@ class Reviser:
             tests.take(tried),
         )
         choices = self._chooser.choose(wishes, request)
-        choices = choices.take((choices.merits > present[tried[choices.nodes]] + self._price / 100).nonzero()[0])
+        choices = choices.take((choices.merits > present[tried[choices.nodes]] + self._style.charge / 100).nonzero()[0])
         changed = tried[choices.nodes]
         # The search does not tell a test from its negation.
         totals = wishing.totals[changed]
