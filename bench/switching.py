@@ -4,18 +4,20 @@ import sys
 from contextlib import contextmanager
 from importlib import import_module
 
-import fasttree.learners.saving  # noqa: F401 (imports every learner)
 from fasttree import kernels
+
+
+def _switch_to(module):
+    for name, user in list(sys.modules.items()):
+        if name.startswith("fasttree.") and "native" in vars(user):
+            user.native = module
 
 
 @contextmanager
 def kernels_for(instruction_set):
     before, module = kernels.native, import_module(f"fasttree.kernels._{instruction_set}")
-    users = [user for name, user in sys.modules.items() if name.startswith("fasttree.") and "native" in vars(user)]
-    for user in users:
-        user.native = module
+    _switch_to(module)
     try:
         yield module
     finally:
-        for user in users:
-            user.native = before
+        _switch_to(before)

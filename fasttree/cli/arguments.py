@@ -4,6 +4,8 @@ import argparse
 import ast
 import os
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,6 +13,7 @@ from fasttree.cli.learners import LEARNERS, all_parameters, option_of
 from fasttree.cli.output import tell
 
 FORMATS = ("text", "rules", "sql", "python", "graphviz", "html")
+_COMMAND_MODULES = [f"fasttree.cli.{name}_arguments" for name in ("revise", "curve", "mining")]
 _PARAMETER = "parameter:"
 _FILE_HELP = "a CSV, TSV, Parquet, ARFF or C4.5 file, gzipped or not"
 _MODEL_HELP = "a model that `fasttree fit -o` or fasttree.save wrote"
@@ -105,6 +108,10 @@ def _build_parsers() -> tuple[_Parser, dict[str, _Parser]]:
     show.add_argument("--dialect", help="for sql: sqlite (the default), duckdb or postgresql")
     for command in (predict, show):
         command.add_argument("-o", "--output", metavar="FILE", type=_path, help="write here, not to standard output")
+
+    for module in _COMMAND_MODULES:
+        if find_spec(module):
+            import_module(module).add_commands(add_command)
 
     add_command("demo", "learn, print and time a tree on generated data")
     return parser, commands.choices

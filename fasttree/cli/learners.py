@@ -15,9 +15,24 @@ class Task(StrEnum):
 
 # The first learner is the default.
 LEARNERS = {
-    "mofn": {Task.CLASSIFICATION: "MofNTreeClassifier"},
+    "mofn": {Task.CLASSIFICATION: "MofNTreeClassifier", Task.REGRESSION: "MofNTreeRegressor"},
     "id2of3": {Task.CLASSIFICATION: "ID2of3Classifier"},
     "checklist": {Task.CLASSIFICATION: "ChecklistClassifier"},
+    "xofn": {Task.CLASSIFICATION: "XofNTreeClassifier"},
+    "id3": {Task.CLASSIFICATION: "ID3Classifier"},
+    "c45": {Task.CLASSIFICATION: "C45Classifier"},
+    "part": {Task.CLASSIFICATION: "PARTClassifier"},
+    "greedy3": {Task.CLASSIFICATION: "Greedy3Classifier"},
+    "aq": {Task.CLASSIFICATION: "AQClassifier"},
+    "version-space": {Task.CLASSIFICATION: "VersionSpaceClassifier"},
+    "m5": {Task.REGRESSION: "M5Regressor"},
+    "linear": {Task.REGRESSION: "M5LinearRegressor"},
+    "lms": {Task.REGRESSION: "LMSRegressor"},
+}
+LEARNERS = {
+    learner: built
+    for learner, tasks in LEARNERS.items()
+    if (built := {task: name for task, name in tasks.items() if find_spec(f"fasttree.{fasttree._MODULES[name]}")})
 }
 SET_BY_THE_SHELL = {"categorical_features"}
 

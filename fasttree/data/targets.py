@@ -1,7 +1,7 @@
-"""Class labels and weights as a row order and whole units of weight."""
+"""Class labels or numbers, and weights, as a row order and whole units of weight."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -21,9 +21,10 @@ class Targets:
     classes: NDArray[Any]
     rows: RowSet  # those that have any weight
     class_scales: NDArray[np.float64]  # what a unit of each class weighs, in effective rows
+    numbers: NDArray[np.float64] | None = None  # a numeric target, by row of the table. It has one class
 
 
-def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def _as_column(y: Any, n_rows: int) -> Any:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if isinstance(y, list | tuple) and np.asarray(y).dtype.kind == "U" and not all(isinstance(v, str) for v in y):
@@ -33,7 +34,11 @@ def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]
         y = column_or_1d(np.asarray(y), warn=True)
     if len(y) != n_rows:
         raise ValueError(f"X has {n_rows:,} rows, but y has {len(y):,}: inconsistent numbers of samples.")
-    positions, found = pd.factorize(y)
+    return y
+
+
+def _encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    positions, found = pd.factorize(_as_column(y, n_rows))
     if positions.min() < 0:
         raise ValueError(f"y has a missing label (NaN or None) in row {positions.argmin()}. Drop such rows.")
     classes = np.asarray(found)
@@ -93,12 +98,30 @@ def _stated_class_weights(class_weight: Any, classes: NDArray[Any]) -> NDArray[n
 
 
 def read_targets(y: Any, sample_weight: Any, class_weight: Any, n_rows: int) -> Targets:
-    classes, labels = _encode_labels(y, n_rows)
+    return _weigh(*_encode_labels(y, n_rows), sample_weight, class_weight)
+
+
+def read_numeric_targets(y: Any, sample_weight: Any, n_rows: int) -> Targets:
+    column = _as_column(y, n_rows)
+    if column.dtype.kind in "cmM":
+        raise ValueError(f"y must hold real numbers, not {column.dtype}.")
+    try:
+        numbers = pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y must hold numbers: {error}. For classes, use a classifier.") from None
+    if not np.isfinite(numbers).all():
+        row = np.isfinite(numbers).argmin()
+        raise ValueError(f"y is {numbers[row]} in row {row}, but must not be missing (NaN) or inf. Drop such rows.")
+    targets = _weigh(np.zeros(1), np.zeros(n_rows, np.intp), sample_weight, None)
+    return replace(targets, numbers=np.ascontiguousarray(numbers))
+
+
+def _weigh(classes: NDArray[Any], labels: NDArray[np.intp], sample_weight: Any, class_weight: Any) -> Targets:
     factors = _stated_class_weights(class_weight, classes)
     if not factors.all():
         labels[factors[labels] == 0] = -1
     if sample_weight is not None:
-        sample_weight = _check_weights(sample_weight, n_rows)
+        sample_weight = _check_weights(sample_weight, len(labels))
         labels[sample_weight == 0] = -1
     order, bounds = native.group_by_class(labels, len(classes))
     if not len(order):

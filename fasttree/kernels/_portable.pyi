@@ -5,6 +5,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.kernels._classic import *  # noqa: F403
+from fasttree.kernels._construction import *  # noqa: F403
+from fasttree.kernels._linear import *  # noqa: F403
+from fasttree.kernels._mining import *  # noqa: F403
+
 _Int32s: TypeAlias = NDArray[np.int32]
 _Int64s: TypeAlias = NDArray[np.int64]
 _Floats: TypeAlias = NDArray[np.float64]
@@ -22,6 +27,7 @@ class StopFlag:
     is_set: bool
 
 class Columns:
+    layouts: Any
     n_rows: int
     n_columns: int
     def __init__(self, layouts: _Int64s, n_rows: int, owners: object) -> None: ...

@@ -65,7 +65,7 @@ cdef inline void read_typed(
 @cython.final
 cdef class Columns:
     """A table's raw values. `layouts` has one Layout a row, into memory that `owners` keeps alive."""
-    cdef const int64_t[:, ::1] layouts
+    cdef readonly const int64_t[:, ::1] layouts
     cdef object owners
     cdef readonly intp n_rows
     cdef readonly intp n_columns

@@ -15,7 +15,8 @@ from fasttree.growth.counting import Counter
 from fasttree.growth.pruning import LEAST_SAVED_BITS, compress
 from fasttree.growth.settings import Scoring, SearchSettings, charge_for
 from fasttree.learners import checks
-from fasttree.learners.tree_classifier import Training, TreeClassifier
+from fasttree.learners.tree_classifier import TreeClassifier
+from fasttree.learners.tree_estimator import Training
 from fasttree.model.node_tests import Condition, NodeTests
 from fasttree.model.risk_table import RiskTable
 from fasttree.model.tree import Tree

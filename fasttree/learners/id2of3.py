@@ -6,7 +6,8 @@ from fasttree.growth.builder import Builder
 from fasttree.growth.settings import Scoring, SearchSettings, StopRule, Style
 from fasttree.kernels import native
 from fasttree.learners import checks
-from fasttree.learners.tree_classifier import Training, TreeClassifier
+from fasttree.learners.tree_classifier import TreeClassifier
+from fasttree.learners.tree_estimator import Training
 from fasttree.model.tree import Tree
 
 MAX_BINS = 255

@@ -9,7 +9,8 @@ from fasttree.growth import stages
 from fasttree.growth.builder import Builder
 from fasttree.growth.settings import Scoring
 from fasttree.learners import checks
-from fasttree.learners.tree_classifier import Training, TreeClassifier
+from fasttree.learners.tree_classifier import TreeClassifier
+from fasttree.learners.tree_estimator import Training
 from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 

@@ -1,143 +1,36 @@
-"""What every classifier that is one tree shares: reading the data, and using the fitted tree."""
+"""What every classifier shares."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.base import ClassifierMixin
 
-from fasttree.data.sources import open_source
-from fasttree.data.table import Table, learn_table, match_table
 from fasttree.data.targets import Targets, read_targets
-from fasttree.kernels import native
-from fasttree.kernels.workers import Workers
-from fasttree.learners.checks import check_n_jobs, check_whole
-from fasttree.learners.progress import Progress
-from fasttree.model.node_tests import offsets_of
-from fasttree.model.tree import Tree
+from fasttree.learners.tree_estimator import TreeEstimator
+from fasttree.model.branching import blend_probabilities
 
 
-@dataclass(frozen=True)
-class Training:
-    table: Table
-    targets: Targets
-    workers: Workers
-    report: Callable[[float], None]
-
-
-class TreeClassifier(ClassifierMixin, BaseEstimator):
-    categorical_features: Any
-    n_jobs: int | None
-    verbose: int
-
-    def _learn(self, training: Training) -> Tree:
-        raise NotImplementedError
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn a tree from an array, sparse matrix or frame.
-
-        Whole-number weights are repeat counts. Any others are relative, so that their scale does not matter.
-        """
-        n_jobs = check_n_jobs(self.n_jobs)
-        verbose = 1 if self.verbose is True else check_whole("verbose", self.verbose or 0, 0)
-        source = open_source(X)
-        targets = read_targets(y, sample_weight, getattr(self, "class_weight", None), source.shape[0])
-        table = learn_table(source, self.categorical_features, targets.rows.copies_by_row(source.shape[0]))
-        with Progress("Fitting", verbose) as progress, Workers(n_jobs, progress.report) as workers:
-            tree = self._learn(Training(table, targets, workers, progress.report))
-        self.tree_, self.schema_, self.classes_ = tree, table.schema, targets.classes
-        return self
+class TreeClassifier(ClassifierMixin, TreeEstimator):
+    classes_: NDArray[Any]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row. A tie goes to the class that is first in `classes_`."""
-        predictions = self._fitted_tree().predictions
-        return self._look_up(X, self.classes_[predictions])
+        tree = self._fitted_tree()
+        if tree.blending is not None:
+            return self.classes_[tree.blending.choose_classes(self.predict_proba(X))]
+        return self._look_up(X, self.classes_[tree.predictions])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each class, in the order of `classes_`."""
-        return self._look_up(X, self._fitted_tree().probabilities)
-
-    def apply(self, X: Any) -> NDArray[np.intp]:
-        """The number of the leaf that each row reaches. Nodes are numbered level by level from the root, 0."""
-        return self._look_up(X, np.arange(self._fitted_tree().n_nodes))
-
-    def decision_path(self, X: Any) -> sparse.csr_matrix:
-        """A matrix of rows by nodes, with a 1 for each node that a row passes through."""
-        nodes, parents = self.apply(X), self.tree_.parents()
-        starts = offsets_of(self.tree_.depths()[nodes] + 1)
-        visited, places = np.empty(starts[-1], np.int32), starts[1:] - 1
-        while len(nodes):
-            visited[places] = nodes
-            nodes, places = parents[nodes[nodes > 0]], places[nodes > 0] - 1
-        return sparse.csr_matrix((np.ones(len(visited), np.int64), visited, starts), (len(starts) - 1, len(parents)))
-
-    def get_n_leaves(self) -> int:
-        return (self._fitted_tree().n_nodes + 1) // 2
-
-    def get_depth(self) -> int:
-        """The most tests on a path from the root to a leaf."""
-        return int(self._fitted_tree().depths()[-1])
-
-    @property
-    def n_conditions_(self) -> int:
-        """The tree's size: the conditions in all its tests."""
-        return self._fitted_tree().n_conditions
-
-    @property
-    def n_features_in_(self) -> int:
-        self._fitted_tree()
-        return self.schema_.n_columns
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        self._fitted_tree()
-        if self.schema_.names is None or not all(isinstance(name, str) for name in self.schema_.names):
-            raise AttributeError("feature_names_in_ exists only after fitting on a frame whose names are all text.")
-        return np.array(self.schema_.names, object)
-
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the tree's information gain. A test's gain is divided evenly among its conditions."""
         tree = self._fitted_tree()
-        entropies = native.entropies(tree.class_weights)
-        splits = np.flatnonzero(tree.first_child >= 0)
-        gains = (entropies[splits] - entropies[1::2] - entropies[2::2]).clip(0)
-        sizes = tree.tests.sizes[splits]
-        shares = np.bincount(tree.tests.conditions["column"], (gains / sizes).repeat(sizes), self.n_features_in_)
-        return shares / (shares.sum() or 1.0)
+        if tree.blending is not None:
+            return self._compute(X, partial(blend_probabilities, tree), tree.probabilities)
+        return self._look_up(X, tree.probabilities)
 
-    def _fitted_tree(self) -> Tree:
-        if not hasattr(self, "tree_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self.tree_
+    def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
+        return read_targets(y, sample_weight, getattr(self, "class_weight", None), n_rows)
 
-    def _look_up(self, X: Any, by_node: NDArray[Any]) -> NDArray[Any]:
-        tree = self.tree_
-        columns = match_table(open_source(X), self.schema_, tree.used_columns(), type(self).__name__).columns
-        result = np.empty((columns.n_rows, *by_node.shape[1:]), by_node.dtype)
-
-        def look_up(start: int, stop: int) -> None:
-            by_node.take(tree.find_leaves(columns, start, stop), axis=0, out=result[start:stop], mode="clip")
-
-        with Workers(check_n_jobs(self.n_jobs)) as workers:
-            workers.share_evenly(look_up, columns.n_rows, 5 + 2 * tree.n_conditions.bit_length())
-        return result
-
-    def _repr_html_inner(self) -> str:
-        """What a notebook shows: the tree, or before fitting, scikit-learn's diagram."""
-        from fasttree.export.html import notebook_html
-
-        return notebook_html(self) if hasattr(self, "tree_") else super()._repr_html_inner()
-
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
-        # scikit-learn hides _repr_html_ under set_config(display="text").
-        return {"text/plain": repr(self)} | ({"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {})
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
+    def _remember(self, targets: Targets) -> None:
+        self.classes_ = targets.classes

@@ -1,13 +1,17 @@
-"""A binary tree of m-of-n tests."""
+"""The one model type: a tree of m-of-n tests. A rule list is a chain, and a linear model one leaf."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.kernels import native
+from fasttree.model import branching
+from fasttree.model.branching import Blending, Fork, Forks
+from fasttree.model.concepts import Concepts
+from fasttree.model.equations import Equations
 from fasttree.model.node_tests import NodeTests
 
 
@@ -24,7 +28,15 @@ class Tree:
     n_rows: NDArray[np.int64]  # of the training rows, with repeats
     class_weights: NDArray[np.float64]  # by node and class, in effective rows
     probabilities: NDArray[np.float64]  # by node and class
-    predictions: NDArray[np.intp]  # by node: a class's position, which a rule need not take from the probabilities
+    # By node: a class's position, which a rule need not take from the probabilities, or else a float.
+    predictions: NDArray[Any]
+    # Set just for a numeric target, which has one class: by node, its mean and standard deviation.
+    moments: NDArray[np.float64] | None = None
+    equations: Equations | None = None  # these replace a numeric target's predictions
+    forks: Forks | None = None  # None if every node has two children or none
+    blending: Blending | None = None
+    concepts: Concepts | None = None
+    is_rule_list: bool = False  # then every yes leads to a leaf, and the tree is printed as rules in order
 
     @classmethod
     def from_splits(
@@ -37,8 +49,12 @@ class Tree:
         return cls(first_child, tests.spread(is_split), n_rows, weights, shares, shares.argmax(axis=1))
 
     @property
+    def n_children(self) -> NDArray[np.integer]:
+        return 2 * (self.first_child >= 0) if self.forks is None else self.forks.n_children
+
+    @property
     def n_roots(self) -> int:
-        return self.n_nodes - 2 * int(np.count_nonzero(self.first_child >= 0))
+        return self.n_nodes - int(self.n_children.sum())
 
     @property
     def n_nodes(self) -> int:
@@ -46,20 +62,52 @@ class Tree:
 
     @property
     def n_conditions(self) -> int:
-        return len(self.tests.conditions)
+        """A node that branches by category counts its branches less one."""
+        size = len(self.tests.conditions) + (0 if self.concepts is None else len(self.concepts.tests.conditions))
+        if self.forks is not None:
+            size += int((self.forks.n_children[self.forks.kinds == Fork.BY_CATEGORY] - 2).sum())
+        return size
+
+    @property
+    def cost_of_a_row(self) -> float:
+        """Rough nanoseconds to predict one."""
+        n_tests = self.n_conditions / 4 if self.is_rule_list else self.n_conditions.bit_length()
+        return 5 + 2 * n_tests + (0 if self.equations is None else len(self.equations.terms))
 
     def used_columns(self) -> NDArray[np.intp]:
-        return np.flatnonzero(np.bincount(self.tests.conditions["column"]))
+        """The schema's columns that a prediction may read."""
+        columns = self.tests.conditions["column"]
+        if self.concepts is not None:
+            columns = np.append(columns, self.concepts.tests.conditions["column"])
+            columns = columns[columns < self.concepts.first_column]
+        if self.equations is not None:
+            columns = np.append(columns, np.array(self.equations.used_columns(), np.int32))
+        return np.flatnonzero(np.bincount(columns))
+
+    def gains_by_column(self, n_columns: int) -> NDArray[np.float64]:
+        if self.moments is None:
+            impurities = native.entropies(self.class_weights)
+        else:
+            impurities = self.class_weights[:, 0] * np.square(self.moments[:, 1] / (self.moments[0, 1] or 1.0))
+        gains = (impurities - np.bincount(self.parents()[1:], impurities[1:], self.n_nodes)).clip(0)
+        n_concepts = 0 if self.concepts is None else len(self.concepts.names)
+        shares = _share_out(gains, self.tests, n_columns + n_concepts)
+        if self.concepts is not None:
+            for index in reversed(range(n_concepts)):
+                test = self.concepts.tests.take(np.array([index]))
+                shares += _share_out(shares[[n_columns + index]], test, len(shares))
+        return shares[:n_columns]
 
     def parents(self) -> NDArray[np.intp]:
         """A root's is -1."""
-        return np.append(np.full(self.n_roots, -1), np.flatnonzero(self.first_child >= 0).repeat(2))
+        return np.append(np.full(self.n_roots, -1), np.arange(self.n_nodes).repeat(self.n_children))
 
     def levels(self) -> list[slice]:
-        n_roots, splits_so_far = self.n_roots, (self.first_child >= 0).cumsum()
+        children_so_far = self.n_children.cumsum()
+        n_roots = self.n_nodes - int(children_so_far[-1])
         levels = [slice(0, n_roots)]
         while levels[-1].stop < self.n_nodes:
-            levels.append(slice(levels[-1].stop, n_roots + 2 * int(splits_so_far[levels[-1].stop - 1])))
+            levels.append(slice(levels[-1].stop, n_roots + int(children_so_far[levels[-1].stop - 1])))
         return levels
 
     def depths(self) -> NDArray[np.intp]:
@@ -100,4 +148,8 @@ class Tree:
         return replace(self, probabilities=probabilities, predictions=probabilities.argmax(axis=1))
 
     def find_leaves(self, columns: native.Columns, start: int, stop: int) -> NDArray[np.intp]:
-        return native.find_leaves(columns, self.tests, self.first_child, start, stop)
+        return branching.find_leaves(self, columns, start, stop)
+
+
+def _share_out(gains: NDArray[np.float64], tests: NodeTests, n_columns: int) -> NDArray[Any]:
+    return np.bincount(tests.conditions["column"], (gains / tests.sizes.clip(1)).repeat(tests.sizes), n_columns)

@@ -1,0 +1,1 @@
+# The stubs of classic/parts.pyx.

@@ -1,0 +1,1 @@
+# The stubs of linear/parts.pyx.

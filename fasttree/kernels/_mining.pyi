@@ -1,0 +1,1 @@
+# The stubs of mining/parts.pyx.

@@ -1,0 +1,1 @@
+# The kernels of constructed features and rule learners.

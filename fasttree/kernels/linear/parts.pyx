@@ -1,0 +1,1 @@
+# The kernels of M5' and the linear models.

@@ -1,0 +1,1 @@
+# The kernels of itemsets, rules and treatments.
