@@ -10,8 +10,8 @@ def plot_size_path(path: SizePath, chosen_size: int, ax: Any) -> Any:
 
     ax = ax or pyplot.subplots()[1]
     sizes = [tree.n_conditions for tree in path.trees]
-    ax.plot(sizes, path.accuracies, marker=".")
-    ax.plot(chosen_size, path.accuracies[sizes.index(chosen_size)], "o", markersize=9, label="this model")
+    ax.plot(sizes, path.scores, marker=".")
+    ax.plot(chosen_size, path.scores[sizes.index(chosen_size)], "o", markersize=9, label="this model")
     ax.set_xscale("symlog", linthresh=2, linscale=0.5)
     ax.set_xticks([tick for tick in (0, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 5000) if tick <= sizes[-1]])
     ax.xaxis.set_major_formatter(ticker.ScalarFormatter())

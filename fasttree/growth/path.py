@@ -34,5 +34,5 @@ def trace_path(judge: Judge, final: Tree, verdict: Verdict, strength: float, bud
         n_conditions = int(pruner.sizes(keeps)[style])
         if n_conditions not in points:
             points[n_conditions] = trees[style].cut_back(keeps[pruner.roots == style]), *scores(keeps, style)
-    chosen, accuracies, log_losses = zip(*(points[size] for size in sorted(points)), strict=True)
-    return SizePath(chosen, np.array(accuracies), np.array(log_losses), forest.n_roots > judge.n_styles)
+    chosen, scores, losses = zip(*(points[size] for size in sorted(points)), strict=True)
+    return SizePath(chosen, np.array(scores), np.array(losses), forest.n_roots > judge.n_styles)

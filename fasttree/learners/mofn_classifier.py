@@ -112,7 +112,7 @@ class MofNTreeClassifier(TreeClassifier):
         """
         path = self._path()
         sizes = [tree.n_conditions for tree in path.trees]
-        return pd.DataFrame({"n_conditions": sizes, "accuracy": path.accuracies, "log_loss": path.log_losses})
+        return pd.DataFrame({"n_conditions": sizes, "accuracy": path.scores, "log_loss": path.losses})
 
     def at_size(self, n_conditions: int) -> Self:
         """A fitted copy with the largest tree of the size path that has at most this many conditions."""

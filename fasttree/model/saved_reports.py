@@ -18,8 +18,8 @@ def write_size_path(path: SizePath | None) -> dict[str, Any] | None:
         return None
     return {
         "trees": [write_tree(tree) for tree in path.trees],
-        "accuracies": write_array(path.accuracies),
-        "log_losses": write_array(path.log_losses),
+        "accuracies": write_array(path.scores),
+        "log_losses": write_array(path.losses),
         "is_held_out": path.is_held_out,
     }
 

@@ -13,8 +13,8 @@ class SizePath:
     """Trees in order of size, from a single leaf."""
 
     trees: tuple[Tree, ...]
-    accuracies: NDArray[np.float64]
-    log_losses: NDArray[np.float64]
+    scores: NDArray[np.float64]  # accuracy, or for a numeric target R squared
+    losses: NDArray[np.float64]  # log loss, or mean squared error
     is_held_out: bool  # whether the scores come from cross-validation, and not from the training rows
 
     def largest_within(self, n_conditions: int) -> Tree:
