@@ -54,8 +54,13 @@ def _declared_categories(categorical_features: Any, source: Source) -> set[int]:
     return declared
 
 
-def learn_table(source: Source, categorical_features: Any, copies: NDArray[np.number] | None) -> Table:
-    """Find the schema of a training table. `copies` says how many times each row counts, if not once."""
+def learn_table(
+    source: Source, categorical_features: Any, copies: NDArray[np.number] | None, keeps_levels: bool = False
+) -> Table:
+    """Find the schema of a training table. `copies` says how many times each row counts, if not once.
+
+    With `keeps_levels`, rare labels get codes too, and a categorical column keeps its declared levels in their order.
+    """
     n_columns = source.shape[1]
     declared = _declared_categories(categorical_features, source)
     trusts_dtypes = isinstance(categorical_features, str)
@@ -69,7 +74,7 @@ def learn_table(source: Source, categorical_features: Any, copies: NDArray[np.nu
             series = values.without_categories(series)
         kind = Kind.CATEGORY if column in declared else values.find_kind(series, name)
         if kind is Kind.CATEGORY:
-            categories[column], converted[column] = values.learn_categories(series, name, copies)
+            categories[column], converted[column] = values.learn_categories(series, name, copies, keeps_levels)
         else:
             converted[column] = values.to_numbers(series, kind)
         if kind is not Kind.NUMBER:

@@ -91,14 +91,25 @@ def _label_order(label: Any) -> tuple[str, Any]:
     return type(label).__name__, label if isinstance(label, str) else str(label)
 
 
+def declared_levels(series: pd.Series) -> pd.Categorical | None:
+    """A categorical column with its levels in their declared order, or None for any other column."""
+    if not is_categorical(series):
+        return None
+    return series.array.__arrow_array__().to_pandas().array if isinstance(series.dtype, pd.ArrowDtype) else series.array
+
+
 def learn_categories(
-    series: pd.Series, name: str, copies: NDArray[np.number] | None
+    series: pd.Series, name: str, copies: NDArray[np.number] | None, keeps_levels: bool = False
 ) -> tuple[Categories, NDArray[np.uint16]]:
-    """Give codes to the labels in order of label, counting each row `copies` times."""
+    """Give codes to the labels in order of label, counting each row `copies` times. See `learn_table`."""
+    declared = declared_levels(series) if keeps_levels else None
+    if declared is not None and len(declared.categories) <= MOST_CATEGORIES:
+        levels = tuple(map(plain_label, declared.categories.tolist()))
+        return Categories(levels), np.add(declared.codes, 1, dtype=np.uint16, casting="unsafe")
     positions, found = _factorize(series, name)
     counts = np.bincount(np.add(positions, 1, dtype=np.intp), copies, len(found) + 1)[1:]
     n_seen = np.count_nonzero(counts)
-    kept = np.flatnonzero(counts >= (LEAST_ROWS_A_CATEGORY if n_seen > MANY_CATEGORIES else 1))
+    kept = np.flatnonzero(counts >= (LEAST_ROWS_A_CATEGORY if n_seen > MANY_CATEGORIES and not keeps_levels else 1))
     labels = dict(zip(kept.tolist(), map(plain_label, found[kept].tolist()), strict=True))
     in_order = np.array(sorted(labels, key=lambda position: _label_order(labels[position])), np.intp)
     in_order = in_order[np.sort(np.argsort(-counts[in_order], kind="stable")[:MOST_CATEGORIES])]

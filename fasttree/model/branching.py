@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,10 +52,23 @@ class Blending:
         return self.class_order[(ordered >= ordered.max(axis=1, keepdims=True) - CLASS_TIE).argmax(axis=1)]
 
 
+def _is_chain_of_all(tree: "Tree") -> bool:
+    return tree.is_rule_list and tree.forks is None and np.array_equal(tree.tests.m, tree.tests.sizes)
+
+
+def _travel(tree: "Tree", columns: native.Columns, start: int, out: NDArray[Any]) -> NDArray[Any]:
+    journey = native.ChainJourney if _is_chain_of_all(tree) else native.ForkJourney
+    journey(columns, tree, start, out).run(start + len(out))
+    return out
+
+
 def find_leaves(tree: "Tree", columns: native.Columns, start: int, stop: int) -> NDArray[np.intp]:
-    """A row that is blended follows its largest share at each node."""
-    return native.find_leaves(columns, tree.tests, tree.first_child, start, stop)
+    """A row that is blended follows its largest share at each node, or the first of equal shares."""
+    if tree.forks is None and tree.blending is None and not _is_chain_of_all(tree):
+        return native.find_leaves(columns, tree.tests, tree.first_child, start, stop)
+    return _travel(tree, columns, start, np.empty(stop - start, np.intp))
 
 
 def blend_probabilities(tree: "Tree", columns: native.Columns, start: int, stop: int) -> NDArray[np.float64]:
-    raise NotImplementedError
+    """Each row's sum of share times probabilities, over its leaves in the order in which they are printed."""
+    return _travel(tree, columns, start, np.zeros((stop - start, tree.probabilities.shape[1])))
