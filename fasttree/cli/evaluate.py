@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import is_regressor
 
 import fasttree
 from fasttree.cli.applying import input_names, open_raw, read_inputs
 from fasttree.cli.learners import option_of
 from fasttree.cli.output import count, tell
 from fasttree.cli.scores import describe_scores
+from fasttree.cli.sizes import describe_size, measure_size
 from fasttree.cli.training import Examples, prepare
 from fasttree.data.schema import Kind, plain_label
 from fasttree.io.cells import Expected
@@ -23,10 +25,11 @@ from fasttree.learners.progress import Progress
 DEFAULT_FOLDS = 10
 
 
-def assign_folds(target: pd.Series, n_folds: int) -> NDArray[np.intp]:
-    """Each class's rows are dealt out in turn, in a shuffled order that is the same on every run."""
+def assign_folds(target: pd.Series, n_folds: int, by_class: bool = True) -> NDArray[np.intp]:
+    """The rows, or each class's, are dealt out in turn, in a shuffled order that is the same on every run."""
     order = np.random.default_rng(0).permutation(len(target))
-    order = order[pd.factorize(target)[0][order].argsort(kind="stable")]
+    if by_class:
+        order = order[pd.factorize(target)[0][order].argsort(kind="stable")]
     folds = np.empty(len(target), np.intp)
     folds[order] = np.arange(len(target)) % n_folds
     return folds
@@ -37,18 +40,17 @@ def _cross_validate(examples: Examples, estimator: Any, n_folds: int | None) -> 
     n_folds = min(DEFAULT_FOLDS, n_rows) if n_folds is None else n_folds
     if not 2 <= n_folds <= n_rows:
         raise ValueError(f"--folds must be at least 2 and at most the number of rows, {n_rows:,}, not {n_folds}.")
-    folds = assign_folds(examples.target, n_folds)
+    folds = assign_folds(examples.target, n_folds, by_class=not is_regressor(estimator))
     predicted, sizes = np.empty(n_rows, object), []
     with Progress("Cross-validating", verbose=0) as progress:
         for fold in range(n_folds):
             model = examples.take(folds != fold).fit(estimator)
             predicted[folds == fold] = model.predict(examples.inputs[folds == fold])
-            sizes.append(model.n_conditions_)
+            sizes.append(measure_size(model))
             progress.report((fold + 1) / n_folds)
-    title = (
-        f"{n_folds}-fold cross-validation on {count(n_rows, 'row')}, with {np.mean(sizes):,.1f} conditions on average"
-    )
-    return f"{title}\n\n{describe_scores(examples.target.to_numpy(), predicted, examples.weights)}"
+    size = describe_size(pd.DataFrame(sizes).fillna(0).mean().to_dict())
+    scores = describe_scores(examples.target.to_numpy(), predicted, examples.weights, is_regressor(estimator))
+    return f"{n_folds}-fold cross-validation on {count(n_rows, 'row')}, with {size} on average\n\n{scores}"
 
 
 def _find_target(contents: Contents, model: Any, given: str | None) -> str:
@@ -62,28 +64,36 @@ def _find_target(contents: Contents, model: Any, given: str | None) -> str:
     return name
 
 
+def _read_target(contents: Contents, name: str, model: Any) -> pd.Series:
+    if is_regressor(model):
+        return pd.Series(read_column(contents, name, Expected(Kind.NUMBER)), name=name)
+    classes = [plain_label(label) for label in model.classes_]
+    target = pd.Series(read_column(contents, name, Expected(Kind.CATEGORY, classes)), name=name)
+    unseen = target.cat.categories[~target.cat.categories.isin(classes)]
+    if 0 < len(unseen) == len(target.cat.categories):
+        problem = f"no value is a class of the model, such as {quoted(classes[0])}. Name the target with --target."
+        raise file_error(contents.path, problem, None, name)
+    if len(unseen):
+        contents.note(name, f"{count(len(unseen), 'class', 'es')} not seen in training, such as {quoted(unseen[0])}.")
+    return target
+
+
 def _score_on_file(model: Any, path: Path, target_name: str | None, notes: list[str]) -> str:
     contents = open_raw(path)
     name = _find_target(contents, model, target_name)
-    classes = [plain_label(label) for label in model.classes_]
-    target = pd.Series(read_column(contents, name, Expected(Kind.CATEGORY, classes)), name=name)
+    target = _read_target(contents, name, model)
     examples = Examples.labelled(contents, read_inputs(contents, model), target)
-    unseen = target.cat.categories[~target.cat.categories.isin(classes)]
-    if len(unseen) == len(target.cat.categories):
-        problem = f"no value is a class of the model, such as {quoted(classes[0])}. Name the target with --target."
-        raise file_error(path, problem, None, name)
-    if len(unseen):
-        contents.note(name, f"{count(len(unseen), 'class', 'es')} not seen in training, such as {quoted(unseen[0])}.")
     notes += contents.notes
-    rows, size = count(len(examples.target), "row"), count(model.n_conditions_, "condition")
-    scores = describe_scores(examples.target.to_numpy(), model.predict(examples.inputs), examples.weights)
+    rows, size = count(len(examples.target), "row"), describe_size(measure_size(model))
+    predicted = model.predict(examples.inputs)
+    scores = describe_scores(examples.target.to_numpy(), predicted, examples.weights, is_regressor(model))
     return f"Test of {quoted(name)} on {rows}, with {size}\n\n{scores}"
 
 
 def run(options: Namespace) -> None:
     if len(options.paths) == 2:
-        learning = ("folds", "test", "ignore", "categorical", "learner")
-        given = [name for name in learning if getattr(options, name) not in (None, [])] + list(options.parameters)
+        learning = ("folds", "test", "ignore", "categorical", "learner", "task")
+        given = [name for name in learning if getattr(options, name, None) not in (None, [])] + list(options.parameters)
         if given:
             raise ValueError(f"{option_of(given[0])} does not go with a saved model, which is scored as it is.")
         notes: list[str] = []

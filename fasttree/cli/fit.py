@@ -4,7 +4,8 @@ import time
 from argparse import Namespace
 
 import fasttree
-from fasttree.cli.output import check_output, count, tell
+from fasttree.cli.output import check_output, tell
+from fasttree.cli.sizes import describe_size, measure_size
 from fasttree.cli.training import prepare
 from fasttree.io.table import is_table_name
 
@@ -18,7 +19,7 @@ def run(options: Namespace) -> None:
     examples, estimator, notes = prepare(options.file, options)
     start = time.perf_counter()
     model = examples.fit(estimator)
-    notes.append(f"Learned {count(model.n_conditions_, 'condition')} in {time.perf_counter() - start:.2f} s.")
+    notes.append(f"Learned {describe_size(measure_size(model))} in {time.perf_counter() - start:.2f} s.")
     if options.output is not None:
         fasttree.save(model, options.output)
         notes.append(f"Saved as {options.output}.")

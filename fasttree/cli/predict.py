@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from sklearn.base import is_regressor
 
 import fasttree
 from fasttree.cli.applying import open_raw, read_inputs
@@ -35,20 +36,31 @@ def _csv_pieces(names: list[str], columns: list[Any]) -> Iterator[str]:
         yield "".join((line or '""') + "\n" for line in pc.binary_join_element_wise(*cells, ",").to_pylist())
 
 
+def _predict(model: Any, inputs: Any, with_probabilities: bool) -> dict[str, Any]:
+    """The output's columns. A float becomes the shortest text that reads back as the same float."""
+    if is_regressor(model):
+        return {"prediction": pa.array(model.predict(inputs))}
+    labels = [str(plain_label(label)) for label in model.classes_]
+    columns = {"prediction": _as_cells(pa.array(labels)).take(model.classes_.searchsorted(model.predict(inputs)))}
+    if with_probabilities:
+        for label, column in zip(labels, model.predict_proba(inputs).T, strict=True):
+            columns[f"probability_{label}"] = pa.array(column)
+    return columns
+
+
 def run(options: Namespace) -> None:
     check_output(options.output, [options.model, options.file])
     model = fasttree.load(options.model)
+    if options.probabilities and is_regressor(model):
+        raise ValueError(f"--probabilities needs a classifier, but {options.model} predicts numbers.")
     contents = open_raw(options.file, keeps_empty_rows=True)  # so that the output lines up with the input
     inputs = read_inputs(contents, model)
     names = find_columns(contents, options.id)
     columns = [_as_cells(as_text(contents.frame[name])) for name in names]
 
-    labels = [str(plain_label(label)) for label in model.classes_]
-    names.append("prediction")
-    columns.append(_as_cells(pa.array(labels)).take(model.classes_.searchsorted(model.predict(inputs))))
-    if options.probabilities:
-        names += [f"probability_{label}" for label in labels]
-        columns += [pa.array(column) for column in model.predict_proba(inputs).T]
+    predictions = _predict(model, inputs, options.probabilities)
+    names += predictions.keys()
+    columns += predictions.values()
     if len(set(names)) < len(names):
         raise ValueError("the output would have two columns of one name. Check --id.")
     write_result(_csv_pieces(names, columns), options.output)

@@ -2,9 +2,11 @@
 
 import gc
 from argparse import Namespace
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +35,9 @@ class Examples:
         if not is_known.any():
             problem = "the target has no values." if len(target) else "the file has no rows."
             raise file_error(contents.path, problem, None, target.name if len(target) else None)
+        if target.dtype.kind == "f" and np.isinf(target).any():
+            problem = f"the target is infinite in row {np.isinf(target).to_numpy(bool, na_value=False).argmax() + 1:,}."
+            raise file_error(contents.path, problem, None, target.name)
         examples = cls(inputs, target, contents.weights)
         if not is_known.all():
             contents.note(target.name, f"left out {count(int((~is_known).sum()), 'row')} with no target.")
@@ -44,7 +49,8 @@ class Examples:
         return type(self)(self.inputs[is_chosen], self.target[is_chosen], weights)
 
     def fit(self, estimator: Any) -> Any:
-        return estimator.fit(self.inputs, self.target, sample_weight=self.weights)
+        weights = {} if self.weights is None else {"sample_weight": self.weights}
+        return estimator.fit(self.inputs, self.target, **weights)
 
 
 def _named_columns(contents: Contents, lists: list[str]) -> list[str]:
@@ -69,16 +75,16 @@ def _read_file(path: Path, options: Namespace) -> Contents:
         gc.enable()
 
 
-def _choose_task(path: Path, target: pd.Series, is_declared: bool) -> tuple[Task, str]:
-    """The task, and what the target holds."""
+def _choose_task(path: Path, target: pd.Series, is_declared: bool, tasks: Collection[Task]) -> tuple[Task, str]:
+    """The task, and what the target holds. Where its values suit either task, `tasks` decides."""
     values = target.unique()
     is_varied = len(values) > max(len(target) / 2, 2)
     if target.dtype.kind in "mM":
         raise file_error(path, "the target holds dates or times. Name another with --target.", None, target.name)
     if target.dtype.kind in "iuf":
         numbers = np.asarray(values, np.float64)
-        is_whole = np.isfinite(numbers).all() and (numbers == np.floor(numbers)).all()
-        if not is_whole or is_varied or len(values) > MOST_NUMBERED_CLASSES:
+        is_whole = (numbers == np.floor(numbers)).all()
+        if not is_whole or is_varied or len(values) > MOST_NUMBERED_CLASSES or Task.CLASSIFICATION not in tasks:
             return Task.REGRESSION, count(len(values), "different number")
     elif is_varied and len(values) > MOST_NUMBERED_CLASSES and not is_declared:
         problem = (
@@ -87,6 +93,14 @@ def _choose_task(path: Path, target: pd.Series, is_declared: bool) -> tuple[Task
         )
         raise file_error(path, problem, None, target.name)
     return Task.CLASSIFICATION, count(len(values), "class", "es")
+
+
+def _check_task(path: Path, name: str, task: Task, held: str, tasks: Collection[Task], refusal: str) -> None:
+    if task not in tasks:
+        problem = f"the target has {held}, so this is {task}, {refusal}."
+        if task is Task.REGRESSION:
+            problem += f" Add --categorical {quoted(name)} to treat them as classes, or name another --target."
+        raise file_error(path, problem, None, name)
 
 
 def prepare(path: Path, options: Namespace) -> tuple[Examples, Any, list[str]]:
@@ -103,14 +117,16 @@ def prepare(path: Path, options: Namespace) -> tuple[Examples, Any, list[str]]:
     choose_columns(contents, categorical, ignored)
     examples = Examples.labelled(contents, frame, frame.pop(name))
 
-    task, held = _choose_task(path, examples.target, name in categorical)
-    learner = options.learner or next(iter(LEARNERS))
-    if task not in LEARNERS[learner]:
-        problem = f"the target has {held}, so this is {task}, which the learner {learner} does not do."
-        if task is Task.REGRESSION:
-            problem += f" Add --categorical {quoted(name)} to treat them as classes, or name another --target."
-        raise file_error(path, problem, None, name)
+    learner, asked = options.learner or next(iter(LEARNERS)), getattr(options, "task", None)
+    tasks = list(LEARNERS[learner])
+    if asked is not None and asked not in tasks:
+        raise ValueError(f"the learner {learner} does not do {asked}.")
+    task, held = _choose_task(path, examples.target, name in categorical, [asked] if asked else tasks)
+    _check_task(path, name, task, held, tasks, f"which the learner {learner} does not do")
+    _check_task(path, name, task, held, [asked or task], f"and not {asked}")
     estimator = make_estimator(learner, task, options.parameters)
+    if examples.weights is not None and "sample_weight" not in signature(estimator.fit).parameters:
+        raise file_error(path, f"the rows have weights, which the learner {learner} cannot use.")
     rows = count(len(examples.target), "row" if examples.weights is None else "weighted row")
     contents.notes.append(
         f"{task.capitalize()} of {quoted(name)} ({held}) from {count(frame.shape[1], 'column')} and {rows}."

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+import sys
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -32,10 +33,10 @@ def read_whole(value: Any, name: str, least: int, most: int) -> int:
     return value
 
 
-def read_fields(value: Any, name: str, fields: Collection[str]) -> dict[str, Any]:
-    """An object with just these fields."""
+def read_fields(value: Any, name: str, fields: Collection[str], optional: Collection[str] = ()) -> dict[str, Any]:
+    """An object with these fields and no others."""
     for field in read_typed(value, name, dict):
-        require(field in fields, f"{name} has the unknown field {reprlib.repr(field)}")
+        require(field in fields or field in optional, f"{name} has the unknown field {reprlib.repr(field)}")
     for field in fields:
         require(field in value, f"{name} lacks the field {field!r}")
     return value
@@ -71,3 +72,7 @@ def read_array(
         return np.array(items, dtype).reshape(shape)
     except OverflowError:
         raise ValueError(f"{name} has an item too large for a {dtype.name}") from None
+
+
+def read_finite(value: Any, name: str, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    return read_array(value, name, np.float64, shape, -sys.float_info.max, sys.float_info.max)

@@ -13,18 +13,18 @@ from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 
 
-def write_size_path(path: SizePath | None) -> dict[str, Any] | None:
+def write_size_path(path: SizePath | None, schema: Schema) -> dict[str, Any] | None:
     if path is None:
         return None
     return {
-        "trees": [write_tree(tree) for tree in path.trees],
+        "trees": [write_tree(tree, schema) for tree in path.trees],
         "accuracies": write_array(path.scores),
         "log_losses": write_array(path.losses),
         "is_held_out": path.is_held_out,
     }
 
 
-def read_size_path(value: Any, schema: Schema, n_classes: int) -> SizePath | None:
+def read_size_path(value: Any, schema: Schema, n_classes: int | None) -> SizePath | None:
     if value is None:
         return None
     fields = read_fields(value, "size_path", ["trees", "accuracies", "log_losses", "is_held_out"])
@@ -32,9 +32,10 @@ def read_size_path(value: Any, schema: Schema, n_classes: int) -> SizePath | Non
     trees = tuple(read_tree(tree, f"size_path.trees[{i}]", schema, n_classes) for i, tree in enumerate(listed))
     sizes = [tree.n_conditions for tree in trees]
     require(sizes[:1] == [0] and all(a < b for a, b in pairwise(sizes)), "size_path.trees must grow from one leaf")
+    least_score = -np.inf if n_classes is None else 0
     return SizePath(
         trees,
-        read_array(fields["accuracies"], "size_path.accuracies", np.float64, (len(trees),), 0, 1 + 1e-9),
+        read_array(fields["accuracies"], "size_path.accuracies", np.float64, (len(trees),), least_score, 1 + 1e-9),
         read_array(fields["log_losses"], "size_path.log_losses", np.float64, (len(trees),), -1e-9),
         read_typed(fields["is_held_out"], "size_path.is_held_out", bool),
     )
@@ -46,7 +47,8 @@ def write_risk_table(table: RiskTable) -> dict[str, Any]:
 
 def read_risk_table(value: Any, tree: Tree, n_classes: int) -> RiskTable:
     fields, shape = read_fields(value, "risk_table", ["positive", "n_rows", "risks"]), (tree.n_conditions + 1,)
-    require(tree.n_nodes <= 3, "a checklist has more than one test")
+    is_plain = tree.forks is tree.blending is tree.concepts is None
+    require(is_plain and tree.n_nodes <= 3, "a checklist has more than one plain test")
     return RiskTable(
         read_whole(fields["positive"], "risk_table.positive", 0, n_classes - 1),
         read_array(fields["n_rows"], "risk_table.n_rows", np.int64, shape, 0),

@@ -96,7 +96,7 @@ def test_parameters_read_from_source_are_the_signatures(name):
 def test_the_task_follows_the_target(shell):
     write("t.csv", "x,few,many\n" + "".join(f"{i},{i % 3},{i / 2}\n" for i in range(60)))
     assert "Classification of 'few' (3 classes)" in shell("fit t.csv --target few").err
-    refusal = shell("fit t.csv")
+    refusal = shell("fit t.csv --learner id2of3")
     assert refusal.status == 1
     assert "this is regression" in refusal.err
     assert "--categorical 'many'" in refusal.err

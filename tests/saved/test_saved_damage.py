@@ -1,6 +1,5 @@
 """A damaged file gets a ValueError, or else gives a model that works."""
 
-import copy
 import json
 import os
 import pickle
@@ -10,20 +9,15 @@ from functools import reduce
 from operator import getitem
 
 import pytest
-from saved_examples import KEPT, example_table, without_checksum
+from saved_examples import KEPT, example_table, mutate, without_checksum
 
 import fasttree
 from fasttree import load
-from fasttree.model import saved_file, saved_values
+from fasttree.model import saved_file
 
 GOOD = KEPT / "MofNTreeClassifier-v1.json"
 X = example_table()[0][:60]
 N_MUTATIONS = int(os.environ.get("FASTTREE_FUZZ_ROUNDS", "1500"))
-ODD_VALUES = [
-    *[None, True, False, 0, 1, 2, -1, 64, 129, 2**31, 2**63, -(2**63), 10**400, 0.5, -0.0, 1e308],
-    *["", "a", "inf", "-inf", "nan", "sNaN", "category", "date", "boolean", "object", "D", "ns", "datetime64[s]"],
-    *[[], [0], [[]], ["a"], {}, {"a": 1}, {"float": ["nan"]}, {"tuple": [[]]}, {"timedelta": [0, 60]}],
-]
 
 
 @pytest.fixture
@@ -47,6 +41,10 @@ def edited(place, value):
         ("format", "other", "not a fasttree model"),
         ("checksum", "0", "checksum does not match"),
         ("estimator", "os.system", "no estimator 'os.system'"),
+        ("estimator", "save", "no estimator 'save'"),
+        ("estimator", "export_text", "no estimator 'export_text'"),
+        ("estimator", "ID2of3Classifier", "unknown field 'size_path'"),
+        ("attributes", {"predict": 1}, "unknown field 'attributes'"),
         ("extra", 1, "unknown field 'extra'"),
         ("parameters/predict", 1, "no parameter 'predict'"),
         ("parameters/n_jobs", {"eval": ["1"]}, "unknown type"),
@@ -75,7 +73,7 @@ def edited(place, value):
         ("tree/nodes/class_weights/0", "inf", "outside"),
         ("tree/conditions/column/0", 7, "outside"),
         ("tree/conditions/column/0", -1, "outside"),
-        ("tree/conditions/codes/0", [4], "outside"),
+        ("tree/conditions/codes/0", [4], "outside its column"),
         ("tree/conditions/codes", [], "a list for each"),
         ("tree/conditions/threshold/0", "nan", "no float64"),
         ("tree/conditions/threshold/0", 10**400, "too large"),
@@ -135,26 +133,6 @@ def test_no_cut_or_changed_byte_gives_another_model(path):
         else:
             assert model.predict_proba(X).tolist() == expected
     assert n_refused > 0.9 * N_MUTATIONS
-
-
-def odd_value(rng, depth=0):
-    if depth < 2 and rng.random() < 0.4:
-        return {rng.choice(list(saved_values._FORMS)): [odd_value(rng, depth + 1) for _ in range(rng.randrange(4))]}
-    return copy.deepcopy(rng.choice(ODD_VALUES))
-
-
-def mutate(rng, content):
-    parent, key = content, rng.choice(["schema", "tree", "tree", *content])
-    while isinstance(child := parent.get(key) if isinstance(parent, dict) else parent[key], dict | list):
-        if not child or rng.random() < 0.1:
-            break
-        parent, key = child, rng.choice(list(child) if isinstance(child, dict) else range(len(child)))
-    if type(child) is int and rng.random() < 0.6:
-        parent[key] += rng.choice([-1, 1])
-    elif child is not None and rng.random() < 0.1:
-        del parent[key]
-    else:
-        parent[key] = odd_value(rng)
 
 
 def test_edited_files_are_refused_or_work(path):

@@ -1,6 +1,8 @@
 import datetime as dt
 import json
 import os
+import subprocess
+import sys
 import uuid
 from decimal import Decimal
 from enum import Enum
@@ -9,12 +11,11 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from saved_examples import KEPT, example_table
+from saved_examples import ESTIMATORS, KEPT, example_model, example_table, expectations
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from fasttree import MofNTreeClassifier, export_text, load, save
-from fasttree.learners.saving import SAVEABLE
 
 X, Y = example_table()
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions, links and pipes")
@@ -35,29 +36,37 @@ def reloaded(model, path):
     return load(path)
 
 
-@pytest.mark.parametrize("estimator", SAVEABLE)
+@pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_a_model_comes_back_whole(estimator, path):
-    y = Y == "high"
-    model = estimator().fit(X, y, sample_weight=np.linspace(0.1, 1, len(y)))
+    model = example_model(estimator, is_weighted=True)
     copy = reloaded(model, path)
     assert (type(copy), vars(copy).keys()) == (estimator, vars(model).keys())
-    assert (copy.get_params(), copy.schema_) == (model.get_params(), model.schema_)
+    assert copy.schema_ == model.schema_
+    for name in [*model.get_params(deep=False).keys() - {"estimator"}, *model._saved_attributes]:
+        np.testing.assert_equal(getattr(copy, name), getattr(model, name))
     assert export_text(copy) == export_text(model)
-    np.testing.assert_array_equal(copy.predict_proba(X), model.predict_proba(X))
+    assert expectations(copy) == expectations(model)
     np.testing.assert_array_equal(copy.feature_importances_, model.feature_importances_)
     save(copy, again := path.with_name("again.json"))
     assert again.read_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize("estimator", SAVEABLE)
-def test_a_model_kept_from_each_format_version_still_opens(estimator):
-    paths = list(KEPT.glob(f"{estimator.__name__}-v*.json"))
-    assert paths, "keep a saved model of each estimator, with its predictions"
-    for path in paths:
-        model, expected = load(path), json.loads(path.with_suffix(".expected").read_bytes())
-        assert type(model) is estimator
-        assert model.predict(X).tolist() == [expected["classes"][str(leaf)] for leaf in expected["leaves"]]
-        assert model.predict_proba(X).tolist() == [expected["probabilities"][str(leaf)] for leaf in expected["leaves"]]
+@pytest.mark.parametrize("kept", sorted(KEPT.glob("*.json")), ids=lambda kept: kept.stem)
+def test_a_kept_model_still_opens_whole(kept, path):
+    model = load(kept)
+    assert kept.stem.startswith(f"{type(model).__name__}-v")
+    assert expectations(model) == json.loads(kept.with_suffix(".expected").read_bytes())
+    save(model, path)
+    before, after = json.loads(kept.read_bytes()), json.loads(path.read_bytes())
+    assert before.pop("parameters").items() <= after.pop("parameters").items()
+    assert before | {"checksum": None} == after | {"checksum": None}
+
+
+def test_loading_imports_one_learner():
+    code = "import sys, fasttree; fasttree.load(sys.argv[1]); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, KEPT / "ID2of3Classifier-v1.json"], text=True)
+    assert "fasttree.learners.id2of3" in modules
+    assert "fasttree.learners.checklist" not in modules
 
 
 def test_infinities_and_nan_part_ways_in_strict_json(path):
