@@ -17,7 +17,8 @@ from fasttree.data.sources import open_source
 from fasttree.data.table import learn_table
 from fasttree.data.targets import read_targets
 from fasttree.growth.builder import Builder
-from fasttree.growth.settings import Scoring, SearchSettings, StopRule, Style
+from fasttree.growth.scoring import Scoring
+from fasttree.growth.settings import SearchSettings, StopRule, Style
 from fasttree.kernels import instruction_sets
 from fasttree.kernels.workers import Workers
 

@@ -17,8 +17,10 @@ from fasttree.data.table import learn_table
 from fasttree.data.targets import read_targets
 from fasttree.growth.choosing import Chooser
 from fasttree.growth.counting import Counter
+from fasttree.growth.losses import Stakes
 from fasttree.growth.proposals import Nodes, Request
-from fasttree.growth.settings import Scoring, SearchSettings, Style, pack_styles
+from fasttree.growth.scoring import Scoring
+from fasttree.growth.settings import SearchSettings, Style, pack_styles
 from fasttree.kernels.workers import Workers
 
 SIZES = [0, 1, 63, 64, 65, 700]
@@ -228,7 +230,7 @@ def test_counting_nodes_and_weighing_wishes(native, n_rows):
     is_leaf = tree.first_child < 0
     yes, no = (losses[is_leaf, 0] @ twins.reach(model, X, side)[is_leaf, :n_rows] for side in (1, 2))
     stakes = (no - yes) * weights[:n_rows]
-    wishes, nodes, granted = data.counter.weigh_wishes(root, tree, np.array([0]), losses)
+    wishes, nodes, granted = data.counter.weigh_wishes(root, tree, np.array([0]), Stakes(losses.astype(float), 1, 1))
     assert_array_equal(nodes.totals[0], [stakes[stakes > 0].sum(), -stakes[stakes < 0].sum()])
     assert granted[0] == np.abs(stakes)[masks[1] == (stakes > 0)].sum()
     assert_array_equal(wishes.count_nodes(nodes, tree)[:, 0], masks @ stakes.clip(0))

@@ -1,6 +1,6 @@
 """Weighted sets of a table's rows: all of them, folds and samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,8 @@ class RowSet:
     bounds: NDArray[np.int64]
     weights: NDArray[np.int64] | None  # in whole units, by position in the order; None if all are 1
     has_repeats: bool  # whether a unit is one copy of a row, and not a step of fixed point
+    steps: NDArray[np.int64] | None = None  # a numeric target, by row of the table; see data/steps.py
+    n_bits: int = 0
 
     @property
     def totals(self) -> NDArray[np.int64]:
@@ -48,9 +50,11 @@ class RowSet:
         return copies
 
     def sorted_by(self, keys: NDArray[np.uint64]) -> Self:
-        positions = np.lexsort((keys, np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))))
+        """Within each class, or each value of a numeric target."""
+        groups = np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
+        positions = np.lexsort((keys, groups if self.steps is None else self.steps[self.order]))
         weights = None if self.weights is None else self.weights[positions]
-        return type(self)(self.order[positions], self.bounds, weights, self.has_repeats)
+        return replace(self, order=self.order[positions], weights=weights)
 
     def fold(self, index: int, n_folds: int) -> tuple[Self, Self]:
         """The rows to train on and to hold out. Copies are dealt out in turn, so one row's spread over the folds."""
@@ -71,4 +75,4 @@ class RowSet:
     def _with_copies(self, copies: NDArray[np.int64]) -> Self:
         kept = np.flatnonzero(copies)
         weights = None if self.weights is None else (copies if self.has_repeats else self.weights)[kept]
-        return type(self)(self.order[kept], kept.searchsorted(self.bounds), weights, self.has_repeats)
+        return replace(self, order=self.order[kept], bounds=kept.searchsorted(self.bounds), weights=weights)

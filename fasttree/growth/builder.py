@@ -14,7 +14,8 @@ from fasttree.growth.choosing import Chooser
 from fasttree.growth.counting import Counter, Slots
 from fasttree.growth.proposals import Nodes, Request
 from fasttree.growth.revising import Reviser
-from fasttree.growth.settings import Scoring, SearchSettings, StopRule, Style, pack_styles
+from fasttree.growth.scoring import Scoring
+from fasttree.growth.settings import SearchSettings, StopRule, Style, pack_styles
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 from fasttree.model.node_tests import NodeTests
@@ -88,10 +89,10 @@ class Builder:
         """The same tests, with the counts of other rows: one set for each root from the first."""
         counter, roots = Counter.over(self.binned, row_sets, self.workers)
         counts, scoring = counter.count_nodes(roots, tree, first_root), self.chooser.scoring
-        n_rows = counts[:, :-1].sum(axis=1) if scoring.has_repeats else counts[:, -1].copy()
+        totals = np.ascontiguousarray(counts[:, :-1])
+        n_rows = scoring.units(totals) if scoring.has_repeats else counts[:, -1].copy()
         is_split = tree.first_child >= 0
-        tests = tree.tests.take(is_split.nonzero()[0])
-        return Tree.from_splits(is_split, tests, n_rows, counts[:, :-1] * scoring.class_scales)
+        return scoring.tree_of(is_split, tree.tests.take(is_split.nonzero()[0]), n_rows, totals)
 
 
 class _Growth:
@@ -109,8 +110,8 @@ class _Growth:
         self._is_narrow = builder.binned.codes.shape[1] <= MOST_PATIENT_COLUMNS
         self._next_seed = seed << 31
         self._styles = pack_styles(styles)
-        self._leaf_entropy = np.zeros(len(styles))
-        self._levels: list[tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.float64]]] = []
+        self._leaf_impurity = np.zeros(len(styles))
+        self._levels: list[tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]]] = []
         self._tests: list[NodeTests] = []
 
     @property
@@ -118,22 +119,21 @@ class _Growth:
         return len(self._levels)
 
     def finish(self) -> Tree:
-        is_split, n_rows, weights = (np.concatenate(parts) for parts in zip(*self._levels, strict=True))
-        return Tree.from_splits(is_split, NodeTests.join(self._tests), n_rows, weights)
+        is_split, n_rows, totals = (np.concatenate(parts) for parts in zip(*self._levels, strict=True))
+        return self._scoring.tree_of(is_split, NodeTests.join(self._tests), n_rows, totals)
 
     def split(self, level: _Level) -> _Level:
         """Record a level, and return the next."""
         nodes = level.nodes
-        weights = nodes.totals * self._scoring.class_scales
-        units = nodes.totals.sum(axis=1)
+        units = self._scoring.units(nodes.totals)
         n_rows = units if self._scoring.has_repeats else nodes.sizes
         seeds = np.arange(self._next_seed, self._next_seed + len(nodes))
         self._next_seed += len(nodes)
-        is_open = (nodes.totals.max(axis=1) < units) & (self.depth != self._stop.max_depth)
+        is_open = self._scoring.is_mixed(nodes.totals) & (self.depth != self._stop.max_depth)
         if self._scoring.least_rows:
             is_open &= units * self._scoring.rows_per_unit > 2 * self._scoring.least_rows - 1e-6
         is_split = np.zeros(len(nodes), bool)
-        self._levels.append((is_split, n_rows, weights))
+        self._levels.append((is_split, n_rows, nodes.totals))
         if self._tests and not is_open.any():
             return replace(level, nodes=nodes.take(is_open.nonzero()[0]))
         led = np.empty(0, np.intp)
@@ -141,7 +141,7 @@ class _Growth:
             led = (is_open & self._reviser.has_test(level.guides, level.roots)).nonzero()[0]
             is_open[led] = False
             is_split[led] = True
-        tests, chosen, slots = self._find_tests(level, is_open, is_split, n_rows, weights, seeds)
+        tests, chosen, slots = self._find_tests(level, is_open, is_split, n_rows, seeds)
         child_guides = np.full((len(nodes), 2), -1)
         if self._reviser and len(led):
             revised, child_guides[led] = self._reviser.revise(
@@ -160,7 +160,6 @@ class _Growth:
         is_open: NDArray[np.bool_],
         is_split: NDArray[np.bool_],
         n_rows: NDArray[np.int64],
-        weights: NDArray[np.float64],
         seeds: NDArray[np.int64],
     ) -> tuple[NodeTests, NDArray[np.intp], Slots]:
         """The open nodes' tests that the stop rule accepts, those nodes, and the level's slots.
@@ -170,10 +169,12 @@ class _Growth:
         stop, styles = self._stop, self._styles.take(level.roots)
         samples = self._chooser.search.sample_sizes(n_rows, not self._scoring.has_repeats)
         if stop.price is not None:
-            entropies = native.entropies(weights)
-            tree_entropy = self._leaf_entropy + np.bincount(level.roots, entropies, len(self._styles))
-            prices = np.maximum(stop.price_share * tree_entropy, stop.price)[level.roots]
-            is_open = is_open & (entropies > prices)
+            bits, worths = self._scoring.impurities(level.nodes.totals)
+            impurities = bits * worths
+            tree_impurity = self._leaf_impurity + np.bincount(level.roots, impurities, len(self._styles))
+            least_falls = np.maximum(stop.price_share * tree_impurity, stop.least_fall)[level.roots]
+            prices = np.maximum(least_falls / worths, stop.price)
+            is_open = is_open & (bits > prices)
             # The search sees a sample, and so just a part of each gain.
             styles["charge"] = np.maximum(styles["charge"], prices * np.minimum(samples / n_rows.clip(1), 1))
         slots = self._counter.count(level.nodes, is_open, level.parent_slots)
@@ -187,11 +188,12 @@ class _Growth:
             patience = stop.patience * (self._is_narrow | (n_rows[chosen] <= MOST_PATIENT_ROWS))
             choices = choices.take((level.failures[chosen] <= patience).nonzero()[0])
         elif stop.least_merit is not None:
-            choices = choices.take((choices.merits > stop.least_merit * weights[chosen].sum(axis=1)).nonzero()[0])
+            weights = self._scoring.weights(level.nodes.totals[chosen]).sum(axis=1)
+            choices = choices.take((choices.merits > stop.least_merit * weights).nonzero()[0])
         chosen = opened[choices.nodes]
         is_split[chosen] = True
         if stop.price is not None:
-            self._leaf_entropy += np.bincount(level.roots, entropies * ~is_split, len(self._styles))
+            self._leaf_impurity += np.bincount(level.roots, impurities * ~is_split, len(self._styles))
         return choices.tests, chosen, slots
 
 

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from fasttree.growth.counting import Counter
 from fasttree.growth.proposals import Choices, Proposals, Request, Survey
-from fasttree.growth.settings import Scoring, SearchSettings
+from fasttree.growth.scoring import Scoring
+from fasttree.growth.settings import SearchSettings
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 from fasttree.model.node_tests import NodeTests

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.row_sets import RowSet
+from fasttree.growth.losses import Stakes
 from fasttree.growth.proposals import Nodes, Proposals, Survey
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
@@ -17,6 +18,7 @@ Slots = NDArray[np.int64]
 
 LEAST_HISTOGRAM_BYTES = 32 << 20
 PIECE_ROWS = 65_536
+N_CHANNELS = 2  # of a numeric target: its weight and its sum
 
 
 def _cut_into_pieces(spans: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
@@ -35,13 +37,11 @@ def _cut_into_pieces(spans: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArra
 class Counter:
     """Counts over rows in this process. Large nodes keep their histograms in numbered slots; -1 means none."""
 
-    def __init__(
-        self, binned: native.Binned, order: NDArray[np.int32], weights: NDArray[np.int64] | None, workers: Workers
-    ) -> None:
-        """Takes over `order` and `weights`, and rearranges them."""
-        self.rows = native.Rows(binned, order, weights)
+    def __init__(self, binned: native.Binned, rows: native.Rows, workers: Workers, n_channels: int = 1) -> None:
+        """`n_channels` is the counts that a bin has for each span."""
+        self.rows = rows
         self.histograms = np.empty((0, 1, 1), np.int64)
-        self._binned, self._workers = binned, workers
+        self._binned, self._workers, self._n_channels = binned, workers, n_channels
         self._n_columns = binned.codes.shape[1]
         self._least_rows = 0
 
@@ -49,14 +49,23 @@ class Counter:
     def over(cls, binned: native.Binned, row_sets: Sequence[RowSet], workers: Workers) -> tuple[Self, Nodes]:
         """A counter for trees that each have their own rows, and their roots."""
         order = np.concatenate([rows.order for rows in row_sets])
-        weights = [rows.weights for rows in row_sets if rows.weights is not None]
+        first = row_sets[0]
+        given = [rows.weights for rows in row_sets if rows.weights is not None]
+        weights = np.concatenate(given) if given else None
         bounds = np.array([rows.bounds for rows in row_sets])
         bounds += offsets_of(bounds[:, -1])[:-1, None]
-        roots = Nodes.of(np.stack([bounds[:, :-1], bounds[:, 1:]], axis=2), np.array([r.totals for r in row_sets]))
-        return cls(binned, order, np.concatenate(weights) if weights else None, workers), roots
+        spans = np.stack([bounds[:, :-1], bounds[:, 1:]], axis=2)
+        if first.steps is None:
+            totals = np.array([rows.totals for rows in row_sets])
+            return cls(binned, native.Rows(binned, order, weights), workers), Nodes.of(spans, totals)
+        targets = first.steps[order]
+        parts = zip(np.split(targets, bounds[1:, 0]), row_sets, strict=True)
+        totals = np.array([native.moments_of(part, rows.weights, first.n_bits) for part, rows in parts])
+        rows = native.Rows(binned, order, weights, targets, first.n_bits)
+        return cls(binned, rows, workers, N_CHANNELS), Nodes.of(spans, totals)
 
     def make_slots(self, roots: Nodes, n_bins: int) -> None:
-        n_classes = roots.totals.shape[1]
+        n_classes = roots.spans.shape[1] * self._n_channels
         # Below this size, it is quicker to read a node's rows than to clear, subtract and scan its histograms.
         self._least_rows = max(2 * n_classes * n_bins // self._n_columns, 512)
         budget = max(LEAST_HISTOGRAM_BYTES, self._binned.codes.nbytes // 2)
@@ -98,7 +107,7 @@ class Counter:
 
     def _count_spans(self, nodes: Nodes, add_to: Slots, subtract_from: Slots) -> None:
         counted = np.flatnonzero((add_to >= 0) | (subtract_from >= 0))
-        n_classes, n_bins = self.histograms.shape[1:]
+        n_classes, n_bins = nodes.spans.shape[1], self._n_channels * self.histograms.shape[2]
         spans, pieces = _cut_into_pieces(nodes.spans[counted])
         slots = np.stack([add_to, subtract_from], axis=1)[counted[spans // n_classes]]
         pieces[:, 2:] = np.where(slots < 0, -1, slots * n_classes + spans[:, None] % n_classes)
@@ -109,26 +118,29 @@ class Counter:
         )
 
     def survey(self, nodes: Nodes, proposals: Proposals, start: int, stop: int) -> Survey:
-        n_classes = nodes.totals.shape[1]
+        n_classes = nodes.spans.shape[1]
         known = proposals.yes[start:stop]
         spans, pieces = _cut_into_pieces(nodes.spans[proposals.nodes[start:stop]] * (known[:, :1, None] < 0))
         pieces[:, 2], pieces[:, 3] = start + spans // n_classes, spans % n_classes
-        results = np.empty((len(pieces), 2), np.int64)
+        results = np.empty((len(pieces), 3), np.int64)
         sightings = self._workers.share(
             lambda first, last: native.survey(self.rows, proposals, pieces[first:last], results[first:last]),
             (pieces[:, 1] - pieces[:, 0]) * (1 + proposals.tests.sizes[pieces[:, 2]]),
         )
-        sums = np.zeros((stop - start, n_classes, 2), np.int64)
-        np.add.at(sums.reshape(-1, 2), spans, results)
-        starts = offsets_of(sums[:, :, 1].sum(axis=1))
-        return Survey(sums[:, :, 0] + np.maximum(known, 0), starts, np.concatenate(sightings).view(native.SIGHTING))
+        sums = np.zeros((stop - start, n_classes, 3), np.int64)
+        np.add.at(sums.reshape(-1, 3), spans, results)
+        yes = sums[:, :, : self._n_channels].reshape(known.shape) + known * (known[:, :1] >= 0)
+        return Survey(yes, offsets_of(sums[:, :, 2].sum(axis=1)), np.concatenate(sightings).view(native.SIGHTING))
 
     def split(self, nodes: Nodes, tests: NodeTests) -> Nodes:
         """Part each node's rows by its test. Returns the children: yes, then no, for each node in turn."""
-        n_nodes, n_classes = nodes.totals.shape
+        n_nodes, n_classes = nodes.spans.shape[:2]
         spans = nodes.spans.reshape(-1, 2)
         test_of_span = np.arange(n_nodes).repeat(n_classes)
-        middles, yes = np.empty((2, len(spans)), np.int64)
+        middles, yes = (
+            np.empty(len(spans), np.int64),
+            np.empty((len(spans), nodes.totals.shape[1] // n_classes), np.int64),
+        )
 
         def partition(start: int, stop: int) -> None:
             part = slice(start, stop)
@@ -137,41 +149,41 @@ class Counter:
         self._workers.share(partition, (spans[:, 1] - spans[:, 0]) * (3 + tests.sizes[test_of_span]))
         children, totals = nodes.spans.repeat(2, axis=0), nodes.totals.repeat(2, axis=0)
         children[::2, :, 1] = children[1::2, :, 0] = middles.reshape(n_nodes, n_classes)
-        totals[::2] = yes.reshape(n_nodes, n_classes)
+        totals[::2] = yes.reshape(nodes.totals.shape)
         totals[1::2] -= totals[::2]
         return Nodes.of(children, totals)
 
     def count_nodes(self, roots: Nodes, tree: Tree, first_root: int = 0) -> NDArray[np.int64]:
-        """Send each root's rows down a tree. For each node: the units of each class, and then the rows."""
-        n_classes = roots.totals.shape[1]
+        """Send each root's rows down a tree. For each node: its totals, and then its rows."""
+        n_classes = roots.spans.shape[1]
         spans, pieces = _cut_into_pieces(roots.spans)
         pieces[:, 2], pieces[:, 3] = first_root + spans // n_classes, spans % n_classes
         parts = self._workers.share(
             lambda start, stop: native.count_nodes(
-                self.rows, tree.tests, tree.first_child, pieces[start:stop], n_classes
+                self.rows, tree.tests, tree.first_child, pieces[start:stop], roots.totals.shape[1]
             ),
             (pieces[:, 1] - pieces[:, 0]) * (5 * tree.n_conditions.bit_length()),
         )
         return sum(parts[1:], parts[0])
 
     def weigh_wishes(
-        self, nodes: Nodes, guide: Tree, guides: NDArray[np.intp], losses: NDArray[np.int64]
+        self, nodes: Nodes, guide: Tree, guides: NDArray[np.intp], stakes: Stakes
     ) -> tuple["Counter", Nodes, NDArray[np.int64]]:
         """The nodes' rows, classed by the side of their guide node's test that they would do better on.
 
         Returns a counter over them, the nodes in it, and the weight that each present test satisfies.
         """
         room = offsets_of(nodes.sizes)
-        wishes = Counter(self._binned, np.empty(room[-1], np.int32), np.empty(room[-1], np.int64), self._workers)
+        rows = native.Rows(self._binned, np.empty(room[-1], np.int32), np.empty(room[-1], np.int64))
         spans = np.stack([room[:-1], room[:-1], room[1:], room[1:]], axis=1).reshape(-1, 2, 2)
         totals, granted = np.zeros((len(nodes), 2), np.int64), np.zeros(len(nodes), np.int64)
 
         def weigh(start: int, stop: int) -> None:
             part = slice(start, stop)
             native.weigh_wishes(
-                self.rows, nodes.spans[part], guides[part], guide.tests, guide.first_child, losses,
-                wishes.rows, spans[part], totals[part], granted[part],
+                self.rows, nodes.spans[part], guides[part], guide.tests, guide.first_child, stakes.losses, stakes.step,
+                rows, spans[part], totals[part], granted[part],
             )  # fmt: skip
 
         self._workers.share(weigh, nodes.sizes * (10 * guide.n_conditions.bit_length()))
-        return wishes, Nodes.of(spans, totals), granted
+        return Counter(self._binned, rows, self._workers), Nodes.of(spans, totals), granted

@@ -4,7 +4,6 @@ import numpy as np
 
 from fasttree.growth.pruning import Keeps
 from fasttree.growth.validation import Judge, Verdict
-from fasttree.kernels import native
 from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 
@@ -15,14 +14,11 @@ LEAST_REACH = 32
 def trace_path(judge: Judge, final: Tree, verdict: Verdict, strength: float, budget: int | None) -> SizePath:
     """For each size up to twice the final tree's, the best subtree of the style that does best there."""
     pruner, forest = judge.pruner, judge.pruner.tree.shrunk(strength)
-    classes = np.arange(forest.class_weights.shape[1])
-    weights = judge.weigh(np.ones(len(classes)))
-    rights = judge.weigh(classes == forest.predictions[:, None])
-    surprises = judge.weigh(native.surprises(forest.probabilities))
+    by_node = judge.held.class_weights.sum(axis=1), *judge.loss.scores(forest, judge.held)
 
     def scores(keeps: Keeps, style: int) -> tuple[float, float]:
-        weight, right, bits = (judge.by_style(values, keeps)[style] for values in (weights, rights, surprises))
-        return right / weight, bits * np.log(2) / weight
+        weight, score, loss = (judge.by_style(values, keeps)[style] for values in by_node)
+        return score / weight, loss / weight
 
     limit = min(max(2 * final.n_conditions, LEAST_REACH), SIZES[-1], SIZES[-1] if budget is None else budget)
     table = pruner.budgets(0, limit)
@@ -34,5 +30,5 @@ def trace_path(judge: Judge, final: Tree, verdict: Verdict, strength: float, bud
         n_conditions = int(pruner.sizes(keeps)[style])
         if n_conditions not in points:
             points[n_conditions] = trees[style].cut_back(keeps[pruner.roots == style]), *scores(keeps, style)
-    chosen, scores, losses = zip(*(points[size] for size in sorted(points)), strict=True)
-    return SizePath(chosen, np.array(scores), np.array(losses), forest.n_roots > judge.n_styles)
+    chosen, path_scores, losses = zip(*(points[size] for size in sorted(points)), strict=True)
+    return SizePath(chosen, np.array(path_scores), np.array(losses), forest.n_roots > judge.n_styles)

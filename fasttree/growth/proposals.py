@@ -12,7 +12,7 @@ from fasttree.model.node_tests import NodeTests
 @dataclass(frozen=True)
 class Nodes:
     spans: NDArray[np.int64]  # by node and class: where its rows start and stop in the row order
-    totals: NDArray[np.int64]  # units of weight, by node and class
+    totals: NDArray[np.int64]  # by node: units of weight by class, or the moments of a numeric target
     sizes: NDArray[np.int64]  # rows, without repeats
 
     @classmethod
@@ -48,7 +48,7 @@ class Proposals:
     tests: NodeTests
     nodes: NDArray[np.int64]
     costs: NDArray[np.float64]  # in bits
-    yes: NDArray[np.int64]  # units that pass, by class; the first is -1 if only a survey can tell
+    yes: NDArray[np.int64]  # units that pass, by class or channel; the first is -1 if only a survey can tell
     windows: NDArray[Any]  # of native.WINDOW, by condition
 
     @classmethod

@@ -1,45 +1,18 @@
 """Cutting grown trees back to the tests that are worth their price."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.bins import Bins
+from fasttree.growth.losses import Loss
 from fasttree.kernels import native
 from fasttree.model.tree import Tree
 
 Keeps = NDArray[np.bool_]  # by node: whether it keeps its test
 
 LEAST_SAVED_BITS = 5  # what a model must save, past its own description, not to be taken for chance
-
-
-@dataclass(frozen=True)
-class Loss:
-    """A blend of errors and the Brier score, in units near bits.
-
-    Errors spend conditions on decisions. The Brier score keeps tests that only sharpen a probability.
-    """
-
-    error_share: float
-    scale: float
-
-    @classmethod
-    def for_classes(cls, class_weights: NDArray[np.float64], error_share: float) -> Self:
-        """With a rare class, all gains are small, and so are those of chance. The scale makes up for that."""
-        impurity = 1 - float(np.square(class_weights / class_weights.sum()).sum())
-        return cls(error_share, max(2.0, 1 / max(impurity, 1e-12)))
-
-    def of_rows(self, tree: Tree, strength: float) -> NDArray[np.float64]:
-        """By node and class: the loss on one row, if the node were a leaf shrunk by that strength."""
-        shares = native.shrink(tree.first_child, tree.class_weights, strength)
-        brier = 1 - 2 * shares + (shares * shares).sum(axis=1, keepdims=True)
-        errors = np.arange(shares.shape[1]) != shares.argmax(axis=1)[:, None]
-        return self.scale * (self.error_share * errors + (1 - self.error_share) * brier)
-
-    def of_leaves(self, tree: Tree) -> NDArray[np.float64]:
-        return (tree.class_weights * self.of_rows(tree, 0)).sum(axis=1)
 
 
 class Pruner:
@@ -79,13 +52,8 @@ class Pruner:
         return price * self._sizes + self._surcharges * (price >= 0)
 
 
-def compress(tree: Tree, bins: Bins, charge: float) -> tuple[Keeps, NDArray[np.float64]]:
-    """The tests that describe the labels in the fewest bits, and the bits that each tree then saves."""
-    weights = tree.class_weights
-    # A leaf's probabilities cost half the logarithm of its rows for each class but one that it could hold.
-    n_classes = np.count_nonzero(weights, axis=1)
-    n_classes[tree.n_roots :] = n_classes[tree.first_child >= 0].repeat(2)
-    log_rows = -native.surprises(1 + weights.sum(axis=1, keepdims=True))[:, 0]
-    pruner = Pruner(tree, native.entropies(weights) + (n_classes - 1) / 2 * log_rows, bins)
+def compress(tree: Tree, loss: Loss, bins: Bins, charge: float) -> tuple[Keeps, NDArray[np.float64]]:
+    """The tests that describe the targets in the fewest bits, and the bits that each tree then saves."""
+    pruner = Pruner(tree, loss.description_lengths(tree), bins)
     keeps = pruner.keep(charge)
     return keeps, pruner.leaf_costs[: tree.n_roots] - pruner.costs(keeps, charge)

@@ -6,7 +6,8 @@ import numpy as np
 
 from fasttree.data.row_sets import RowSet
 from fasttree.growth.builder import Builder
-from fasttree.growth.pruning import Loss, Pruner
+from fasttree.growth.losses import Loss
+from fasttree.growth.pruning import Pruner
 from fasttree.growth.revising import Reviser
 from fasttree.growth.settings import StopRule, Style
 from fasttree.kernels import native
@@ -15,7 +16,6 @@ from fasttree.model.tree import Tree
 N_PASSES = 2
 N_VARIANTS = 6
 REGROWTH_DISCOUNT = 0.6  # leaves regrow a little past what pays, for the pruner to choose from
-STAKE_STRENGTH = 1.0
 UNPRUNED_PRICE = 1.0
 
 
@@ -38,6 +38,7 @@ class Refiner:
 
     def __init__(self, builder: Builder, rows: RowSet, style: Style, stop: StopRule, goal: Goal, trees: Tree) -> None:
         self._builder, self._rows, self._style, self._stop, self._goal = builder, rows, style, stop, goal
+        self._criteria = builder.chooser.scoring.plain_criteria
         self._best_cost = np.inf
         self._n_attempts = 0
         self._starts = self.offer(trees)
@@ -68,13 +69,13 @@ class Refiner:
         regrowth = self._style
         if self._goal.cuts_back:
             # Under a budget a new test starts as one condition, and gains more only if they lower the true loss.
-            regrowth = Style("gini", 1 if self._goal.is_tight else regrowth.max_test_size, regrowth.charge)
+            regrowth = Style(self._criteria[0], 1 if self._goal.is_tight else regrowth.max_test_size, regrowth.charge)
         for _ in range(N_PASSES):
             if trees.n_conditions and self._best_cost > 0:
                 reviser = Reviser(trees, np.arange(trees.n_roots))
                 reviser.improve_with(
                     self._builder.chooser,
-                    self._goal.loss.of_rows(trees, STAKE_STRENGTH),
+                    self._goal.loss.stakes(trees, self._builder.chooser.scoring),
                     native.surcharges(trees.tests, self._builder.bins.offsets),
                     Style("agreement", self._style.max_test_size, self._working_price),
                 )
@@ -97,15 +98,14 @@ class Refiner:
     def _variants(self) -> list[Style]:
         charge = max(self._style.charge, 2 * self._working_price)
         sizes = [1, 1, self._style.max_test_size]
-        return [Style(("gini", "entropy")[i % 2], sizes[i % 3], charge, column_share=0.5) for i in range(N_VARIANTS)]
+        return [Style(self._criteria[i % 2], sizes[i % 3], charge, column_share=0.5) for i in range(N_VARIANTS)]
 
     def _grow(self, styles: list[Style], reviser: Reviser | None) -> Tree:
         self._n_attempts += 1
         stop = self._stop
         if self._goal.cuts_back:
-            # Growth counts in bits, and the loss of a rare class is scaled up from them.
-            price = REGROWTH_DISCOUNT * self._working_price * 2 / self._goal.loss.scale
-            stop = replace(stop, price=max(price, REGROWTH_DISCOUNT * (stop.price or 0)), price_share=0, patience=1)
+            stop = replace(stop, price=REGROWTH_DISCOUNT * (stop.price or 0), price_share=0, patience=1)
+            stop = self._goal.loss.stop_at(REGROWTH_DISCOUNT * self._working_price, stop)
         return self._builder.grow([self._rows] * len(styles), styles, stop, reviser, self._n_attempts)
 
     def _pruner(self, trees: Tree) -> Pruner:

@@ -1,18 +1,16 @@
 """Improving a tree's tests with the subtrees under them held fixed, after Carreira-Perpiñán and Tavallali (2018)."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.growth.choosing import Chooser
 from fasttree.growth.counting import Counter
+from fasttree.growth.losses import Stakes
 from fasttree.growth.proposals import Nodes, Request
+from fasttree.growth.scoring import Scoring
 from fasttree.growth.settings import Style, pack_styles
 from fasttree.model.node_tests import NodeTests
 from fasttree.model.tree import Tree
-
-STAKE_STEPS = 255  # the largest loss of one row, in whole steps
 
 
 class Reviser:
@@ -24,16 +22,11 @@ class Reviser:
         self._forgotten = np.full(len(roots), -1) if forgotten is None else forgotten
         self._chooser: Chooser | None = None
 
-    def improve_with(
-        self, chooser: Chooser, losses: NDArray[np.float64], surcharges: NDArray[np.float64], style: Style
-    ) -> None:
-        """`losses` are those of an effective row, by node and class. The style's charge is a condition's price."""
-        self._style = style
+    def improve_with(self, chooser: Chooser, stakes: Stakes, surcharges: NDArray[np.float64], style: Style) -> None:
+        """The style's charge is a condition's price."""
+        self._style, self._stakes = style, stakes
         self._costs = style.charge * self.guide.tests.sizes + surcharges
-        unit_losses = losses * chooser.scoring.class_scales
-        self._step = max(unit_losses[self.guide.first_child < 0].max(), 1e-300) / STAKE_STEPS
-        self._losses = np.rint(np.minimum(unit_losses / self._step, STAKE_STEPS)).astype(np.int64)
-        scoring = replace(chooser.scoring, class_scales=np.full(2, self._step), least_rows=0)
+        scoring = Scoring(np.full(2, stakes.unit), chooser.scoring.has_repeats, chooser.scoring.rows_per_unit, 0)
         self._chooser = chooser.with_scoring(scoring)
 
     def has_test(self, guides: NDArray[np.intp], roots: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -52,10 +45,10 @@ class Reviser:
         children = self.guide.first_child[guides][:, None] + np.arange(2)
         if self._chooser is None:
             return tests, children
-        wishes, wishing, granted = counter.weigh_wishes(nodes, self.guide, guides, self._losses)
-        present = granted * self._step - self._costs[guides]
+        wishes, wishing, granted = counter.weigh_wishes(nodes, self.guide, guides, self._stakes)
+        present = granted * self._stakes.unit - self._costs[guides]
         # Even a test of one condition that granted every wish would have to pay its price.
-        may_gain = wishing.totals.sum(axis=1) * self._step - self._style.charge > present * (1 + 1e-12)
+        may_gain = wishing.totals.sum(axis=1) * self._stakes.unit - self._style.charge > present * (1 + 1e-12)
         tried = (may_gain & wishing.totals.all(axis=1)).nonzero()[0]
         if not len(tried):
             return tests, children

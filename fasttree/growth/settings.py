@@ -1,4 +1,4 @@
-"""What a learner tells the builder: how to score, how to search and when to stop."""
+"""What a learner tells the builder: how to search and when to stop."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,25 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.bins import Bins
-from fasttree.data.targets import Targets
 from fasttree.kernels import native
 
 DRAWS_A_WEIGHTED_ROW = 16
 COUNTED_CUTS_A_COLUMN = 8  # neighbouring thresholds are nearly one hypothesis
-
-
-@dataclass(frozen=True)
-class Scoring:
-    class_scales: NDArray[np.float64]
-    has_repeats: bool
-    rows_per_unit: float
-    least_rows: float  # on each side of a test; 0 lets any row stand alone, however light
-
-    @classmethod
-    def of(cls, targets: Targets, least_rows: int) -> "Scoring":
-        rows_per_unit = targets.rows.n_rows / int(targets.rows.totals.sum())
-        least = least_rows if least_rows > 1 else 0
-        return cls(targets.class_scales, targets.rows.has_repeats, rows_per_unit, least)
 
 
 @dataclass(frozen=True)
@@ -79,9 +64,10 @@ def pack_styles(styles: Sequence[Style]) -> NDArray[Any]:
 class StopRule:
     max_depth: int | None = None
     least_merit: float | None = None  # for each effective row; a node with no better test is a leaf
-    # If there is a price, a test must gain that many bits, and that share of the tree's entropy so far.
+    # If there is a price, a test must gain that many bits, and that share of the tree's impurity so far.
     price: float | None = None
     price_share: float = 0.0
+    least_fall: float = 0.0  # in impurity
     patience: int = 0  # tests in a row that may fail to pay, in case those below them do
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from fasttree.data.row_sets import RowSet
 from fasttree.growth.builder import Builder
+from fasttree.growth.losses import loss_for
 from fasttree.growth.path import trace_path
-from fasttree.growth.pruning import LEAST_SAVED_BITS, Loss, Pruner, compress
+from fasttree.growth.pruning import LEAST_SAVED_BITS, Pruner, compress
 from fasttree.growth.refinement import Goal, Refiner
 from fasttree.growth.settings import SearchSettings, StopRule, Style, charge_for
 from fasttree.growth.validation import LEAST_PRICE, Judge
@@ -28,12 +29,12 @@ N_REGROWTHS = 5
 SOFTNESS = 0.2
 ERROR_SHARE, BUDGET_ERROR_SHARE = 0.5, 0.7
 THRIFT = 0.02
-LARGE_STRENGTH = 4.0
 # Any tree at all must beat a leaf by this many standard errors on held-out rows, or else compress the labels.
 LEAST_SIGNIFICANCE = 2.4
 
-# Growth passes over a test that gains less than a share of the tree's entropy.
+# Growth passes over a test that gains less than a share of the tree's impurity.
 PRICE_SHARE, LARGE_PRICE_SHARE = 3e-5, 1e-4
+NUMERIC_PRICE = 2.0  # numbers are never pure, and nodes of two rows would always gain the least price
 BUDGET_PRICE_SHARE = 0.02  # for a whole budget's worth of such tests
 
 GROWTH_SHARE = 0.7  # of the progress bar
@@ -77,12 +78,11 @@ class _Stages:
         self._is_large = n_rows > MEDIUM_ROWS and (n_rows > MOST_JUDGED_ROWS or n_cells > MOST_JUDGED_CELLS)
         # In order of content, folds and samples do not depend on the order that the rows came in.
         self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned.raw)[rows.order])
-        error_share = ERROR_SHARE if options.budget is None else BUDGET_ERROR_SHARE
-        self._loss = Loss.for_classes(rows.totals * builder.chooser.scoring.class_scales, error_share)
+        self._error_share = ERROR_SHARE if options.budget is None else BUDGET_ERROR_SHARE
         self._stop = StopRule(options.max_depth)
         if options.prunes or options.budget is not None:
             share = BUDGET_PRICE_SHARE / max(options.budget, 1) if options.budget is not None else PRICE_SHARE
-            price = LEAST_PRICE if options.prunes else 0
+            price = (NUMERIC_PRICE if builder.chooser.scoring.is_numeric else LEAST_PRICE) if options.prunes else 0
             if self._is_large and options.prunes:
                 price, share = style.charge, max(share, LARGE_PRICE_SHARE)
             self._stop = StopRule(options.max_depth, price=price, price_share=share, patience=2)
@@ -91,7 +91,8 @@ class _Stages:
         budget = self._options.budget
         styles = [self._style] if budget is None else self._with_singles([self._style])
         trees = self._builder.grow([self._rows] * len(styles), styles, self._stop, report=self._report_growth)
-        return self._refine(trees, Goal(self._loss, -1, budget, budget is not None), self._options.refines)
+        loss = loss_for(trees, trees, self._error_share)
+        return self._refine(trees, Goal(loss, -1, budget, budget is not None), self._options.refines)
 
     def learn_pruned(self) -> tuple[Tree, SizePath]:
         budget, styles = self._options.budget, self._styles()
@@ -99,7 +100,7 @@ class _Stages:
         forest = judge.pruner.tree
         verdict = judge.choose(THRIFT if budget is None else 0)
         if not self._is_large and judge.significance(verdict) < LEAST_SIGNIFICANCE:
-            saved = compress(forest, self._builder.bins, self._style.charge)[1][: len(styles)]
+            saved = compress(forest, judge.loss, self._builder.bins, self._style.charge)[1][: len(styles)]
             if saved.max() < LEAST_SAVED_BITS:
                 verdict = replace(verdict, price=2 * judge.pruner.leaf_costs[0] + 1, size=0)
             elif verdict.size == 0:
@@ -109,8 +110,8 @@ class _Stages:
             verdict = replace(verdict, style=judge.choose(0, budget).style)
         refines = self._options.refines and self._gains_by_revising(styles[verdict.style], is_tight)
         trees = forest.take_roots(range(len(styles)) if is_tight and refines else [verdict.style])
-        tree = self._refine(trees, Goal(self._loss, verdict.price, budget, is_tight), refines)
-        strength = judge.best_strength(verdict, budget) if not self._is_large else LARGE_STRENGTH
+        tree = self._refine(trees, Goal(judge.loss, verdict.price, budget, is_tight), refines)
+        strength = judge.best_strength(verdict, budget) if not self._is_large else judge.loss.unjudged_strength
         tree = tree.shrunk(strength)
         return tree, trace_path(judge, tree, verdict, strength, budget)
 
@@ -131,7 +132,8 @@ class _Stages:
         return styles
 
     def _with_singles(self, styles: list[Style]) -> list[Style]:
-        single = Style("gini" if self._options.refines else self._style.criterion, 1, self._style.charge)
+        criterion = self._builder.chooser.scoring.plain_criteria[0] if self._options.refines else self._style.criterion
+        single = Style(criterion, 1, self._style.charge)
         return styles if single in styles else [*styles, single]
 
     def _grow_and_judge(self, styles: list[Style]) -> Judge:
@@ -141,13 +143,13 @@ class _Stages:
         row_sets = [self._rows] * n_styles + [training for training, _ in folds] * n_styles
         all_styles = styles + [style for style in styles for _ in folds]
         forest = builder.grow(row_sets, all_styles, self._stop, report=self._report_growth)
-        if folds:
-            held = builder.count(forest, [held for _, held in folds] * n_styles, n_styles).class_weights
-        else:
-            # What compresses this many labels does about as well on new rows.
-            forest = forest.cut_back(compress(forest, builder.bins, self._style.charge + LEAST_SAVED_BITS)[0])
-            held = forest.class_weights
-        return Judge(Pruner(forest, self._loss.of_leaves(forest), builder.bins), held, n_styles, self._loss)
+        held = builder.count(forest, [held for _, held in folds] * n_styles, n_styles) if folds else forest
+        loss = loss_for(forest, held, self._error_share)
+        if not folds:
+            # What compresses this many targets does about as well on new rows.
+            keeps, _ = compress(forest, loss, builder.bins, self._style.charge + LEAST_SAVED_BITS)
+            forest = held = forest.cut_back(keeps)
+        return Judge(Pruner(forest, loss.of_leaves(forest), builder.bins), held, n_styles, loss)
 
     def _refine(self, trees: Tree, goal: Goal, refines: bool) -> Tree:
         builder, rows = self._builder, self._rows

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.growth.pruning import Keeps, Loss, Pruner
+from fasttree.growth.losses import Loss
+from fasttree.growth.pruning import Keeps, Pruner
 from fasttree.kernels import native
+from fasttree.model.tree import Tree
 
 LEAST_PRICE = 0.7
 PRICE_STEP = 1.3
 HOME_ADVANTAGE = 0.1  # in units of loss: the first style wins what is in effect a tie
-LEAST_STRENGTH = 0.5
-STRENGTHS = LEAST_STRENGTH * 2.0 ** np.arange(7)
 
 
 @dataclass(frozen=True)
@@ -26,20 +26,15 @@ class Verdict:
 class Judge:
     """The pruner's first trees are one of each style. Those after them, if any, are the same styles' folds.
 
-    `held` has the held-out weight of each class at each node. Without folds, it has the training weights.
+    `held` has the counts of their held-out rows. Without folds, it has those of the training rows.
     """
 
-    def __init__(self, pruner: Pruner, held: NDArray[np.float64], n_styles: int, loss: Loss) -> None:
+    def __init__(self, pruner: Pruner, held: Tree, n_styles: int, loss: Loss) -> None:
         self.pruner, self.n_styles = pruner, n_styles
-        self._held = held
+        self.held, self.loss = held, loss
         n_folds = pruner.tree.n_roots // n_styles - 1
         self._styles = np.append(np.arange(n_styles), np.arange(n_styles).repeat(n_folds))[pruner.roots]
-        self._row_losses = loss.of_rows(pruner.tree, LEAST_STRENGTH)
-        self.node_losses = self.weigh(self._row_losses)
-
-    def weigh(self, row_losses: NDArray[np.float64]) -> NDArray[np.float64]:
-        """By node: the total over its held-out rows."""
-        return (self._held * row_losses).sum(axis=1)
+        self.node_losses = loss.of_held(pruner.tree, held, loss.judging_strength)
 
     def by_style(self, node_values: NDArray[np.float64], keeps: Keeps) -> NDArray[Any]:
         return np.bincount(self._styles, node_values * self.pruner.leaves(keeps))
@@ -67,16 +62,13 @@ class Judge:
 
     def significance(self, verdict: Verdict) -> float:
         """By how many standard errors the verdict's trees beat single leaves."""
-        gains = self._row_losses[self.pruner.roots] - self._row_losses
+        gains = self.loss.gains(self.pruner.tree, self.held, self.pruner.roots)
         keeps = self.pruner.keep(verdict.price)
-        total, squares = (self.by_style(self.weigh(values), keeps)[verdict.style] for values in (gains, gains**2))
+        total, squares = (self.by_style(values, keeps)[verdict.style] for values in gains)
         return float(total / np.sqrt(max(squares, 1e-300)))
 
     def best_strength(self, verdict: Verdict, budget: int | None) -> float:
-        """How far to shrink leaves for the least log loss."""
+        """How far to shrink leaves for the least log loss or squared error."""
         tree, keeps = self.pruner.tree, self.pruner.keep(verdict.price, budget)
-        scores = []
-        for strength in STRENGTHS:
-            surprises = native.surprises(native.shrink(tree.first_child, tree.class_weights, strength))
-            scores.append(self.by_style(self.weigh(surprises), keeps)[verdict.style])
-        return float(STRENGTHS[np.argmin(scores)])
+        losses = (self.loss.scores(tree.shrunk(strength), self.held)[1] for strength in self.loss.strengths)
+        return self.loss.strengths[np.argmin([self.by_style(values, keeps)[verdict.style] for values in losses])]

@@ -2,6 +2,7 @@
 #
 # code       a value's bin; 0 means missing
 # span       the positions, in the row order, of one node's rows of one class
+# channel    a numeric target has one span, and two counts for it: the weight, and the weighted sum
 # cut        a condition on codes
 # literal    a cut or its negation, numbered 2 * cut + negated
 # window     the bins in which a cut's exact threshold is sought
@@ -14,14 +15,17 @@ include "predict.pyx"
 include "edges.pyx"
 include "binned.pyx"
 include "binning.pyx"
+include "moments.pyx"
 include "rows.pyx"
 include "histogram.pyx"
 include "partition.pyx"
 include "routing.pyx"
 include "survey.pyx"
 include "impurity.pyx"
+include "sweep.pyx"
 include "scan.pyx"
 include "bits.pyx"
+include "bands.pyx"
 include "search.pyx"
 include "proposals.pyx"
 include "chooser.pyx"

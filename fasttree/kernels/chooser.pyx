@@ -29,7 +29,7 @@ cdef class Chooser:
     cdef TestView incumbents
     cdef intp sample_size
     cdef double column_share, least_probed_rows
-    cdef Buffer best_memory, rank_memory
+    cdef Buffer best_memory, rank_memory, sample_memory
     cdef Cut* best_cuts  # by column
     cdef int64_t[::1] spans  # of the open node, by the scorer's classes
     cdef intp[::1] n_drawn
@@ -47,10 +47,10 @@ cdef class Chooser:
         self.grid_size, self.most_columns = settings.grid_size, settings.most_columns
         self.least_probed_rows = settings.least_probed_rows
         self.n_seeds = min(settings.n_seeds, WIDEST_BEAM)
-        self.best_memory, self.rank_memory = Buffer(), Buffer()
+        self.best_memory, self.rank_memory, self.sample_memory = Buffer(), Buffer(), Buffer()
         self.best_cuts = <Cut*>self.best_memory.reserve(table.n_columns * sizeof(Cut))
         self.spans = np.empty(2 * len(scoring.class_scales), np.int64)
-        self.n_drawn = np.empty(len(scoring.class_scales), np.intp)
+        self.n_drawn = np.empty(self.scorer.labels.shape[0], np.intp)
         self.n_bins = table.offsets[table.n_columns]
 
     def propose(self, Rows rows, const int64_t[:, :, ::1] histograms, request, intp first, intp stop):
@@ -69,7 +69,7 @@ cdef class Chooser:
                 self.column_share, self.sample_size = styles[node].column_share, sample_sizes[node]
                 self.search.tally.softness = styles[node].softness
                 self.scorer.open_node(&totals[node, 0])
-                for k in range(self.scorer.n_classes):
+                for k in range(1 if rows.is_numeric else self.scorer.n_classes):
                     self.spans[2 * k] = spans[node, self.scorer.labels[k], 0]
                     self.spans[2 * k + 1] = spans[node, self.scorer.labels[k], 1]
                 self.histograms = &histograms[slots[node], 0, 0] if slots[node] >= 0 else NULL
@@ -79,7 +79,8 @@ cdef class Chooser:
     cdef int load(self, Rows rows, intp column) except -1 nogil:
         if self.histograms != NULL:
             return self.scanner.load_histogram(column, self.histograms, self.n_bins)
-        return self.scanner.load_rows(column, &rows.order[0], rows.weights_from(0), &self.spans[0], False)
+        return self.scanner.load_rows(
+            column, &rows.order[0], rows.weights_from(0), &self.spans[0], False, rows.targets_from(0))
 
     cdef int propose_for(self, Rows rows, intp node, const int64_t* totals, uint64_t seed) except -1 nogil:
         cdef double charge = self.search.charge, merit = -INFINITY
@@ -124,9 +125,10 @@ cdef class Chooser:
             self.scorer.open_node(totals)
             if self.is_clear_win():
                 # With no other proposal to beat, the sample's counts will do.
-                self.search.estimate_passing(&self.n_drawn[0])
                 self.writer.write_best(node, self.search)
-                self.writer.skip_survey(&self.search.base[0])
+                if not rows.is_numeric:
+                    self.search.estimate_passing(&self.n_drawn[0])
+                    self.writer.skip_survey(&self.search.base[0])
                 return 0
         self.writer.write_single(node, self.best_cuts[best_column], charge)
         self.load(rows, best_column)
@@ -141,7 +143,7 @@ cdef class Chooser:
         cdef intp k
         if self.search.is_classic or self.search.tally.softness or self.scorer.criterion == AGREEMENT:
             return False
-        for k in range(self.scorer.labels.shape[0]):
+        for k in range(self.scorer.class_scales.shape[0]):
             n_rows += totals[k] * self.scorer.rows_per_unit
         return self.sample_size >= LEAST_PROBED_SAMPLE and n_rows >= self.least_probed_rows
 
@@ -174,8 +176,14 @@ cdef class Chooser:
 
     cdef int propose_rivals(self, Rows rows, intp node, double merit) except -1 nogil:
         """Propose the windows that might hide a better threshold: all, or those where bins show nothing."""
-        cdef intp column, with_missing, n_known
+        cdef intp column, with_missing, n_known, position
         cdef Cut rival
+        self.scanner.lowest = NAN
+        if self.is_exact and rows.is_numeric:
+            self.scanner.lowest, self.scanner.highest = INFINITY, -INFINITY
+            for position in range(self.spans[0], self.spans[1]):
+                self.scanner.lowest = min(self.scanner.lowest, <double>(rows.targets[position] - self.scorer.centre))
+                self.scanner.highest = max(self.scanner.highest, <double>(rows.targets[position] - self.scorer.centre))
         for column in range(self.table.n_columns):
             if self.table.is_category(column) or self.search.n_occupied[column] == 0 or self.stop.is_set:
                 continue
@@ -228,6 +236,8 @@ cdef class Chooser:
         """Decide how many rows of each class to draw, with more than its share for a rare one. Returns their sum."""
         cdef intp k, n_classes = self.scorer.n_classes, planned = 0
         cdef double n_units = 0, share
+        if self.scorer.is_numeric:
+            return <intp>min(self.scorer.totals[0], <double>self.sample_size)
         for k in range(n_classes):
             n_units += self.scorer.totals[k]
         for k in range(n_classes):
@@ -239,6 +249,8 @@ cdef class Chooser:
 
     cdef int draw_sample(self, Rows rows, uint64_t seed) except -1 nogil:
         cdef intp k, start
+        if rows.is_numeric:
+            return self.draw_bands(rows, seed)
         self.search.matrix.lay_out(&self.n_drawn[0], self.scorer.n_classes)
         for k in range(self.scorer.n_classes):
             start = self.spans[2 * k]
@@ -246,6 +258,16 @@ cdef class Chooser:
                       scramble(seed + k), self.search.matrix.rows + 64 * self.search.matrix.word_starts[k])
         self.scorer.open_sample(&self.n_drawn[0])
         return 0
+
+    cdef int draw_bands(self, Rows rows, uint64_t seed) except -1 nogil:
+        cdef intp i, start = self.spans[0], n = self.plan_sample()
+        cdef double* deviations = <double*>self.sample_memory.reserve(n * (sizeof(double) + sizeof(int32_t)))
+        cdef int32_t* drawn = <int32_t*>(deviations + n)
+        draw_rows(NULL, rows.weights_from(start), <int64_t>self.scorer.totals[0], n, scramble(seed), drawn)
+        for i in range(n):
+            deviations[i] = rows.targets[start + drawn[i]] - self.scorer.centre
+            drawn[i] = rows.order[start + drawn[i]]
+        return lay_out_bands(self.search.matrix, self.scorer, drawn, deviations, n, &self.n_drawn[0])
 
     cdef int adopt_incumbent(self, Rows rows, intp node, Draft* draft) except -1 nogil:
         """Make a draft of the node's present test, less any conditions that are the same on all its rows."""

@@ -16,6 +16,10 @@ ctypedef fused code_t:
 cdef extern from "intrinsics.h" nogil:
     enum:
         LANES "FT_LANES"
+    ctypedef struct Pair "ft_pair":
+        int64_t weight
+        int64_t amount
+    void add_pair "ft_add_pair"(Pair* total, Pair step)
     void prefetch "ft_prefetch"(const void* address)
     int lowest_bit "ft_lowest_bit"(uint64_t word)
     uint64_t popcount "ft_popcount"(uint64_t word)

@@ -14,38 +14,55 @@ cdef enum:
 ctypedef fused counter_t:
     uint32_t
     int64_t
+    Pair
+
+
+cdef inline void add_to_counter(counter_t* counter, counter_t step) noexcept nogil:
+    if counter_t is Pair:
+        add_pair(counter, step)
+    else:
+        counter[0] += step
 
 
 cdef void count_group(
-    Binned table, const int32_t* rows, const int64_t* weights, intp n, intp first, intp stop,
+    Binned table, const int32_t* rows, const int64_t* weights, const int64_t* targets, intp n, intp first, intp stop,
     counter_t* counters, int64_t* histogram,
 ) noexcept nogil:
     """Count up to GROUP columns of byte codes. `counters` is all zero before and after."""
     cdef const uint8_t* row
     cdef counter_t* counter
     cdef intp _, i, j, column, code, n_columns = stop - first, stride = table.n_columns
-    cdef counter_t weight = 1
+    cdef counter_t step
     cdef uint64_t eight
     for i in range(n):
         if i + ROWS_AHEAD < n:
             table.prefetch_row(rows[i + ROWS_AHEAD], first, stop)
         row = table.data + rows[i] * stride + first
-        if counter_t is int64_t:
-            weight = weights[i]
+        if counter_t is Pair:
+            step.weight = 1 if weights == NULL else weights[i]
+            step.amount = step.weight * targets[i]
+        elif counter_t is int64_t:
+            step = weights[i]
+        else:
+            step = 1
         counter = counters
         for _ in range(n_columns >> 3):
             memcpy(&eight, row, 8)
             for j in range(8):
-                counter[j * PITCH + ((eight >> (8 * j)) & 255)] += weight
+                add_to_counter(&counter[j * PITCH + ((eight >> (8 * j)) & 255)], step)
             row += 8
             counter += 8 * PITCH
         for j in range(n_columns & 7):
-            counter[j * PITCH + row[j]] += weight
+            add_to_counter(&counter[j * PITCH + row[j]], step)
     for column in range(first, stop):
         counter = counters + (column - first) * PITCH
         for code in range(table.n_codes(column)):
-            histogram[table.offsets[column] + code] = counter[code]
-            counter[code] = 0
+            if counter_t is Pair:
+                histogram[table.offsets[column] + code] = counter[code].weight
+                histogram[table.offsets[stride] + table.offsets[column] + code] = counter[code].amount
+            else:
+                histogram[table.offsets[column] + code] = counter[code]
+        memset(counter, 0, table.n_codes(column) * sizeof(counter_t))
 
 
 cdef void count_strip(
@@ -96,7 +113,7 @@ cdef void count_run(
 
 
 cdef void count_wide(
-    Binned table, const int32_t* rows, const int64_t* weights, intp n, int64_t* histogram
+    Binned table, const int32_t* rows, const int64_t* weights, const int64_t* targets, intp n, int64_t* histogram
 ) noexcept nogil:
     cdef const int64_t* offsets = &table.offsets[0]
     cdef const uint16_t* row
@@ -109,6 +126,8 @@ cdef void count_wide(
         weight = 1 if weights == NULL else weights[i]
         for column in range(n_columns):
             histogram[offsets[column] + row[column]] += weight
+        for column in range(0 if targets == NULL else n_columns):
+            histogram[offsets[n_columns] + offsets[column] + row[column]] += weight * targets[i]
 
 
 cdef void find_usual_codes(Binned table, uint8_t* usual, intp* run_ends) noexcept nogil:
@@ -132,32 +151,38 @@ cdef void count_piece(
     Rows rows, intp start, intp n, const uint8_t* usual, const intp* run_ends, void* counters, int64_t* histogram
 ) noexcept nogil:
     cdef const int32_t* order = &rows.order[start]
+    cdef const int64_t* weights = rows.weights_from(start)
+    cdef const int64_t* targets = rows.targets_from(start)
     cdef intp first = 0, stop, n_columns = rows.table.n_columns
+    cdef bint is_plain = weights == NULL and targets == NULL
     if rows.table.is_wide:
-        count_wide(rows.table, order, rows.weights_from(start), n, histogram)
+        count_wide(rows.table, order, weights, targets, n, histogram)
         return
     while first < n_columns:
-        if run_ends[first] - first >= LEAST_RUN and not rows.is_weighted:
+        if is_plain and run_ends[first] - first >= LEAST_RUN:
             stop = min(run_ends[first], first + 8 * STRIP)
             count_run(rows.table, usual, order, n, first, stop, histogram)
         else:
             stop = first + 1
-            while stop < min(first + GROUP, n_columns) and (rows.is_weighted or run_ends[stop] - stop < LEAST_RUN):
+            while stop < min(first + GROUP, n_columns) and (not is_plain or run_ends[stop] - stop < LEAST_RUN):
                 stop += 1
-            if rows.is_weighted:
-                count_group(rows.table, order, rows.weights_from(start), n, first, stop, <int64_t*>counters, histogram)
+            if is_plain:
+                count_group(rows.table, order, NULL, NULL, n, first, stop, <uint32_t*>counters, histogram)
+            elif targets == NULL:
+                count_group(rows.table, order, weights, NULL, n, first, stop, <int64_t*>counters, histogram)
             else:
-                count_group(rows.table, order, NULL, n, first, stop, <uint32_t*>counters, histogram)
+                count_group(rows.table, order, weights, targets, n, first, stop, <Pair*>counters, histogram)
         first = stop
 
 
 def count_histograms(Rows rows, const int64_t[:, ::1] pieces, int64_t[:, ::1] histograms):
     """Count each piece: (start, stop, the histogram to add to, the one to subtract from), with -1 for none.
 
+    A numeric target's histogram has one channel after the other.
     Threads may share `histograms`. Counts are integers, so the order of adding does not matter.
     """
     cdef intp piece, i, n_bins = histograms.shape[1], n_columns = rows.table.n_columns
-    cdef intp n_counters = min(<intp>GROUP, n_columns) * PITCH
+    cdef intp n_counters = min(<intp>GROUP, n_columns) * PITCH * (1 + rows.is_numeric)
     cdef Buffer memory = Buffer()
     cdef int64_t* counts = <int64_t*>memory.zeros(8 * (n_bins + n_counters + n_columns) + FEW * n_columns)
     cdef intp* run_ends = <intp*>(counts + n_bins + n_counters)

@@ -1,10 +1,13 @@
-# Scoring two-way splits from class counts: entropy, gain ratio and Gini.
+# Scoring two-way splits from counts: entropy, gain ratio, Gini and squared error.
 
 cdef enum:
-    ENTROPY, GAIN_RATIO, GINI, AGREEMENT
+    ENTROPY, GAIN_RATIO, GINI, AGREEMENT, SQUARED_ERROR
+
+cdef enum:
+    MOST_BANDS = 8
 
 # "agreement" is the weight that a test puts right, if class 0 should go one way and class 1 the other.
-CRITERIA = ("entropy", "gain_ratio", "gini", "agreement")
+CRITERIA = ("entropy", "gain_ratio", "gini", "agreement", "squared_error")
 
 
 cdef struct Style:
@@ -18,6 +21,8 @@ STYLE = np.dtype(
     [("charge", "f8"), ("column_share", "f8"), ("softness", "f8"), ("max_test_size", "i4"), ("criterion", "i4")])
 
 cdef double TIE = 1e-12  # of a node's weight: merits this close are equal, and the earlier one wins
+cdef double NUMERIC_TIE = 1e-9  # wider, since targets are rounded to steps
+cdef double BITS_A_VARIANCE = 0.7213475204444817  # what a row gains if a small share of its variance is explained
 cdef double TINY = 1e-300
 
 
@@ -54,11 +59,15 @@ cdef void tabulate_terms(int32_t total, double scale, double* terms) noexcept no
 
 @cython.final
 cdef class Scorer:
-    """Scores splits of one node. Counts are whole units; it numbers only the classes that the node has."""
+    """Scores splits of one node. Counts are whole units; it numbers only the classes that the node has.
+
+    For a numeric target, its classes are the two channels, or the bands of a sample.
+    """
     cdef int criterion
     cdef double least_rows
     cdef const double[::1] class_scales
     cdef double rows_per_unit
+    cdef intp n_labels  # in a histogram or a survey
     cdef intp n_classes
     cdef intp[::1] labels
     cdef double[::1] totals
@@ -71,17 +80,27 @@ cdef class Scorer:
     cdef Buffer table_memory
     cdef double* table  # NULL, or the entropy terms of every count: of each class in turn, then of both sides
     cdef bint has_side_table
+    cdef bint is_numeric
+    cdef double per_square
+    cdef int64_t centre  # is taken from each target while sums are whole, so that they lose nothing as floats
+    cdef double deviations[MOST_BANDS]  # what a unit adds to a side's weighted sum about the node's mean
+    cdef double bits_per_square
 
     def __init__(self, scoring):
         self.least_rows = max(scoring.least_rows * (1 - 1e-9), TINY)
         self.class_scales = scoring.class_scales
         self.rows_per_unit = scoring.rows_per_unit
         self.table_memory = Buffer()
-        self.labels = np.empty(len(scoring.class_scales), np.intp)
-        self.totals, self.scales, self.sizes = np.empty((3, len(scoring.class_scales)))
+        self.is_numeric, self.per_square = scoring.is_numeric, ldexp(1, -scoring.n_bits)
+        self.n_labels = N_CHANNELS if self.is_numeric else len(scoring.class_scales)
+        self.labels = np.arange(MOST_BANDS if self.is_numeric else self.n_labels, dtype=np.intp)
+        self.totals, self.scales, self.sizes = np.empty((3, self.labels.shape[0]))
 
     cdef void open_node(self, const int64_t* totals) noexcept nogil:
         cdef intp label, k = 0
+        if self.is_numeric:
+            self.open_moments(totals)
+            return
         for label in range(self.class_scales.shape[0]):
             if totals[label]:
                 self.labels[k] = label
@@ -90,6 +109,42 @@ cdef class Scorer:
                 self.sizes[k] = self.rows_per_unit
                 k += 1
         self.n_classes = k
+        self.refresh()
+
+    cdef void open_moments(self, const int64_t* moments) noexcept nogil:
+        cdef double scale = self.class_scales[0]
+        self.n_classes, self.centre = N_CHANNELS, moments[1] // moments[0]
+        self.read_counts(moments, 1, &self.totals[0])
+        self.scales[0], self.scales[1] = scale, 0
+        self.sizes[0], self.sizes[1] = self.rows_per_unit, 0
+        self.deviations[0], self.deviations[1] = -scale * self.totals[1] / self.totals[0], scale
+        self.bits_per_square = BITS_A_VARIANCE * moments[0] / max(squared_error(moments, self.per_square), TINY)
+        self.refresh()
+
+    cdef inline void read_counts(self, const int64_t* counts, intp stride, double* out) noexcept nogil:
+        """From counts by label to the scorer's."""
+        cdef intp k
+        if self.is_numeric:
+            out[0], out[1] = counts[0], counts[stride] - self.centre * counts[0]
+        else:
+            for k in range(self.n_classes):
+                out[k] = counts[self.labels[k] * stride]
+
+    cdef inline void write_counts(self, const double* counts, int64_t* out) noexcept nogil:
+        cdef intp k
+        for k in range(self.n_classes):
+            out[self.labels[k]] = <int64_t>rint(counts[k])
+        if self.is_numeric:
+            out[1] += self.centre * out[0]
+
+    cdef void open_bands(self, const intp* sizes, const double* means, intp n_bands, intp n_drawn) noexcept nogil:
+        """Go on with a sample of the open node, whose bands have these means about their own."""
+        cdef double scale = min(1.0, self.weight / n_drawn), size = self.totals[0] * self.sizes[0] / n_drawn
+        cdef intp k
+        self.n_classes = n_bands
+        for k in range(n_bands):
+            self.totals[k], self.scales[k], self.sizes[k] = sizes[k], scale, size
+            self.deviations[k] = scale * means[k]
         self.refresh()
 
     cdef void open_sample(self, const intp* n_drawn) noexcept nogil:
@@ -123,10 +178,12 @@ cdef class Scorer:
             weight = self.totals[k] * self.scales[k]
             self.weight += weight
             squares += weight * weight
-        self.tolerance = TIE * self.weight
-        if self.criterion == GINI:
+        self.tolerance = (NUMERIC_TIE if self.is_numeric else TIE) * self.weight
+        if self.is_numeric:
+            self.impurity = self.weight * BITS_A_VARIANCE
+        elif self.criterion == GINI:
             # Scaled so, a fall in Gini is near the gain in bits, and can be set against the same costs.
-            self.impurity = self.weight * max(self.n_classes - 1, 1) * 0.7213475204444817
+            self.impurity = self.weight * max(self.n_classes - 1, 1) * BITS_A_VARIANCE
             self.bits_per_gini = self.impurity / max(self.weight - squares / self.weight, self.tolerance)
         else:
             self.impurity = self.weight if self.criterion == AGREEMENT else self.entropy()
@@ -182,7 +239,11 @@ cdef class Scorer:
                     yes_rows[i] += yes[i] * size
                     yes_weight[i] += yes[i] * scale
                     no_weight[i] += (total - yes[i]) * scale
-            if self.criterion == GINI:
+            if self.criterion == SQUARED_ERROR:
+                a = self.deviations[k]
+                for i in range(n):
+                    yes_terms[i] += yes[i] * a
+            elif self.criterion == GINI:
                 for i in range(n):
                     a, b = yes[i] * scale, (total - yes[i]) * scale
                     yes_terms[i] += a * a
@@ -198,7 +259,11 @@ cdef class Scorer:
                 for i in range(n):
                     yes_terms[i] += xlog2x(yes[i] * scale) + xlog2x((total - yes[i]) * scale)
             yes += BLOCK
-        if self.criterion == GINI:
+        if self.criterion == SQUARED_ERROR:
+            a = self.bits_per_square * weight
+            for i in range(n):
+                merits[i] = a * yes_terms[i] * yes_terms[i] / max(yes_weight[i] * no_weight[i], TINY) - costs[i]
+        elif self.criterion == GINI:
             for i in range(n):
                 a = yes_terms[i] / max(yes_weight[i], TINY) + no_terms[i] / max(no_weight[i], TINY)
                 merits[i] = impurity - (weight - a) * bits_per_gini - costs[i]
@@ -222,102 +287,6 @@ cdef class Scorer:
                 merits[i] = merits[i] * weight / split if merits[i] > 0 else merits[i]
         for i in range(n):
             merits[i] = merits[i] if min(yes_rows[i], n_rows - yes_rows[i]) >= least else -INFINITY
-
-
-@cython.final
-cdef class Sweep:
-    """Finds the first best of many splits, offered one at a time as `side` changes."""
-    cdef Scorer scorer
-    cdef double[::1] side
-    cdef double[:, ::1] queued
-    cdef double costs[BLOCK]
-    cdef int64_t tags[BLOCK]
-    cdef intp n_queued
-    cdef bint is_bounding
-    cdef double merit
-    cdef int64_t tag  # of the best split, or when bounding, of the last above the floor
-    cdef int64_t first_tag
-
-    def __init__(self, Scorer scorer):
-        self.scorer = scorer
-        self.side = np.empty(scorer.labels.shape[0])
-        self.queued = np.empty((scorer.labels.shape[0], BLOCK))
-
-    cdef inline void start(self) noexcept nogil:
-        self.n_queued = 0
-        self.is_bounding = False
-        self.merit = -INFINITY
-        self.tag = self.first_tag = -1
-
-    cdef inline void start_bounding(self, double floor_merit) noexcept nogil:
-        """Find instead the first and last splits, of any size, that beat a floor."""
-        self.start()
-        self.is_bounding = True
-        self.merit = floor_merit
-
-    cdef inline void set_side(self, const double* counts) noexcept nogil:
-        cdef intp k
-        for k in range(self.scorer.n_classes):
-            self.side[k] = 0 if counts == NULL else counts[k]
-
-    cdef inline void add(self, const double* counts) noexcept nogil:
-        cdef intp k
-        for k in range(self.scorer.n_classes):
-            self.side[k] += counts[k]
-
-    cdef inline void offer(self, int64_t tag, double cost) noexcept nogil:
-        cdef double* column = &self.queued[0, self.n_queued]
-        cdef intp k
-        for k in range(self.scorer.n_classes):
-            column[k * BLOCK] = self.side[k]
-        self.costs[self.n_queued] = cost
-        self.tags[self.n_queued] = tag
-        self.n_queued += 1
-        if self.n_queued == BLOCK:
-            self.finish()
-
-    cdef void offer_sums(self, const double* counts, intp n, int64_t first_tag, double cost) noexcept nogil:
-        """Add n rows of class counts in turn, and offer the side after each."""
-        cdef intp i, k, size, n_classes = self.scorer.n_classes
-        cdef double* out
-        cdef double total
-        while n > 0:
-            size = min(n, BLOCK - self.n_queued)
-            for k in range(n_classes):
-                out, total = &self.queued[k, self.n_queued], self.side[k]
-                for i in range(size):
-                    total += counts[i * n_classes + k]
-                    out[i] = total
-                self.side[k] = total
-            for i in range(size):
-                self.costs[self.n_queued + i] = cost
-                self.tags[self.n_queued + i] = first_tag + i
-            self.n_queued += size
-            counts, first_tag, n = counts + size * n_classes, first_tag + size, n - size
-            if self.n_queued == BLOCK:
-                self.finish()
-
-    cdef void finish(self) noexcept nogil:
-        cdef double merits[BLOCK]
-        cdef double bar = self.merit + self.scorer.tolerance
-        cdef intp i
-        self.scorer.score(&self.queued[0, 0], self.costs, self.n_queued, self.is_bounding, merits)
-        for i in range(self.n_queued):
-            if merits[i] > bar:
-                self.tag = self.tags[i]
-                if self.first_tag < 0:
-                    self.first_tag = self.tag
-                if not self.is_bounding:
-                    self.merit = merits[i]
-                    bar = self.merit + self.scorer.tolerance
-        self.n_queued = 0
-
-    cdef double merit_of(self, const double* counts, double cost) noexcept nogil:
-        self.start()
-        self.set_side(counts)
-        self.offer(0, cost)
-        self.finish()
-        return self.merit
 
 
 def entropies(const double[:, ::1] weights):

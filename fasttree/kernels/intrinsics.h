@@ -20,6 +20,18 @@ static inline int ft_lowest_bit(uint64_t word) {
 }
 #endif
 
+typedef struct { int64_t weight, amount; } ft_pair;
+
+static inline void ft_add_pair(ft_pair *total, ft_pair step) {
+#if defined(__AVX2__)
+    __m128i *both = (__m128i *)total;
+    _mm_storeu_si128(both, _mm_add_epi64(_mm_loadu_si128(both), _mm_set_epi64x(step.amount, step.weight)));
+#else
+    total->weight += step.weight;
+    total->amount += step.amount;
+#endif
+}
+
 static inline uint64_t ft_popcount(uint64_t x) {
 #if defined(__GNUC__) && (defined(__POPCNT__) || defined(__aarch64__))
     return (uint64_t)__builtin_popcountll(x);

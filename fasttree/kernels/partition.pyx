@@ -80,9 +80,12 @@ cdef void count_test(
 
 def partition(
     Rows rows, tests, const int64_t[::1] test_of_span, const int64_t[:, ::1] spans,
-    int64_t[::1] middles, int64_t[::1] yes_weights,
+    int64_t[::1] middles, int64_t[:, ::1] yes_totals,
 ):
-    """Move each span's rows that pass its test to its front, in order. Write where they end, and their weight."""
+    """Move each span's rows that pass its test to its front, in order.
+
+    Writes where they end, and their weight or moments.
+    """
     cdef TestView view = TestView(tests)
     cdef uint8_t counts[BLOCK]
     cdef intp span, test, index, first, stop, start, middle, n, n_yes, n_no
@@ -101,6 +104,9 @@ def partition(
                 if rows.is_weighted:
                     part_block(&rows.weights[start], counts, n, view.m[test],
                                &rows.weights[middle], &rows.spare_weights[first + n_no])
+                if rows.is_numeric:
+                    part_block(&rows.targets[start], counts, n, view.m[test],
+                               &rows.targets[middle], &rows.spare_targets[first + n_no])
                 middle += n_yes
                 start += n
             memcpy(&rows.order[middle], &rows.spare_order[first], (stop - middle) * sizeof(int32_t))
@@ -111,4 +117,9 @@ def partition(
                 for index in range(first, middle):
                     weight += rows.weights[index]
             middles[span] = middle
-            yes_weights[span] = weight
+            yes_totals[span, 0] = weight
+            if rows.is_numeric:
+                memcpy(&rows.targets[middle], &rows.spare_targets[first], (stop - middle) * sizeof(int64_t))
+                sum_moments(
+                    &rows.targets[first], rows.weights_from(first), middle - first, rows.per_square,
+                    &yes_totals[span, 0])

@@ -61,8 +61,8 @@ cdef class Placer:
         self.scorer = Scorer(scoring)
         self.sweep = Sweep(self.scorer)
         self.count_memory, self.order_memory = Buffer(), Buffer()
-        self.class_of_label = np.empty(len(scoring.class_scales), np.intp)
-        self.yes = np.empty(len(scoring.class_scales))
+        self.class_of_label = np.empty(self.scorer.n_labels, np.intp)
+        self.yes = np.empty(self.scorer.n_labels)
 
     def place(
         self, proposals, intp first, request, int64_t[:, ::1] yes_weights,
@@ -104,9 +104,9 @@ cdef class Placer:
                     ):
                         merits[i] = -INFINITY  # the two ends of a range have met
                 negates = self.reads_better_negated(&conditions[start], n)
-                for index in range(self.scorer.n_classes):
-                    yes_weights[i, self.scorer.labels[index]] = <int64_t>(
-                        self.scorer.totals[index] - self.yes[index] if negates else self.yes[index])
+                for index in range(self.scorer.n_classes if negates else 0):
+                    self.yes[index] = self.scorer.totals[index] - self.yes[index]
+                self.scorer.write_counts(&self.yes[0], &yes_weights[i, 0])
                 if negates:
                     m[test] = <int32_t>(n + 1 - m[test])
                     for index in range(start, start + n):
@@ -137,7 +137,12 @@ cdef class Placer:
         self.scorer.open_node(totals)
         for k in range(self.scorer.n_classes):
             self.class_of_label[self.scorer.labels[k]] = k
-            self.yes[k] = yes_weights[self.scorer.labels[k]]
+        self.scorer.read_counts(yes_weights, 1, &self.yes[0])
+
+    cdef inline void add_sighting(self, const Sighting* seen, intp times, double* counts) noexcept nogil:
+        counts[self.class_of_label[seen.label]] += times * seen.weight
+        if self.scorer.is_numeric:
+            counts[1] += times * seen.weight * (seen.target - self.scorer.centre)
 
     cdef int place_threshold(
         self, Condition* condition, Window window, intp index, intp m, double cost
@@ -162,15 +167,14 @@ cdef class Placer:
             if self.counts[seen.row] - ((seen.value <= edge) ^ condition.negated) == m - 1:
                 order[n] = Keyed(seen.value, i)
                 n += 1
-                self.sweep.side[self.class_of_label[seen.label]] -= seen.weight * (seen.value <= edge)
+                self.add_sighting(seen, -<intp>(seen.value <= edge), &self.sweep.side[0])
         order = sort_keyed(order, n)
         self.sweep.start()
         previous = bottom
         for i in range(n):
             if previous < order[i].key:
                 self.sweep.offer(i, cost)
-            seen = &self.sightings[order[i].index]
-            self.sweep.side[self.class_of_label[seen.label]] += seen.weight
+            self.add_sighting(&self.sightings[order[i].index], 1, &self.sweep.side[0])
             previous = order[i].key
         if previous < top:
             self.sweep.offer(n, cost)
@@ -187,7 +191,7 @@ cdef class Placer:
             if change and seen.condition == index:
                 change = -change if condition.negated else change
                 if max(self.counts[seen.row] + change, <intp>self.counts[seen.row]) == m:
-                    self.yes[self.class_of_label[seen.label]] += change * seen.weight
+                    self.add_sighting(seen, change, &self.yes[0])
                 self.counts[seen.row] += <uint8_t>change
         return 0
 

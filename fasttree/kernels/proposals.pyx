@@ -26,7 +26,7 @@ cdef class ProposalWriter:
     cdef to_arrays(self):
         tests = (self.m.to_array(np.int32), self.starts.to_array(np.int64), self.conditions.to_array(CONDITION),
                  self.word_starts.to_array(np.int64), self.words.to_array(np.uint64))
-        yes = self.yes.to_array(np.int64).reshape(-1, self.scanner.scorer.labels.shape[0])
+        yes = self.yes.to_array(np.int64).reshape(-1, self.scanner.scorer.n_labels)
         return tests, self.nodes.to_array(np.int64), self.costs.to_array(np.float64), yes, self.windows.to_array(WINDOW)
 
     cdef int write_condition(self, const Term* terms, intp n) except -1 nogil:
@@ -61,12 +61,12 @@ cdef class ProposalWriter:
         (<double*>self.costs.append(8))[0] = cost
         (<int32_t*>self.m.append(4))[0] = <int32_t>m
         (<int64_t*>self.starts.append(8))[0] = self.conditions.used // <intp>sizeof(Condition)
-        (<int64_t*>self.yes.append(8 * self.scanner.scorer.labels.shape[0]))[0] = -1
+        (<int64_t*>self.yes.append(8 * self.scanner.scorer.n_labels))[0] = -1
         return 0
 
     cdef void skip_survey(self, const double* yes) noexcept nogil:
         """Record what passes the last test, by the scorer's classes, unless it has a threshold to place."""
-        cdef intp k, n_labels = self.scanner.scorer.labels.shape[0]
+        cdef intp k, n_labels = self.scanner.scorer.n_labels
         cdef const int64_t* starts = <const int64_t*>(self.starts.data + self.starts.used) - 2
         cdef int64_t* out = <int64_t*>(self.yes.data + self.yes.used) - n_labels
         cdef Window window
@@ -77,8 +77,7 @@ cdef class ProposalWriter:
             ) > 0:
                 return
         out[0] = 0
-        for k in range(self.scanner.scorer.n_classes):
-            out[self.scanner.scorer.labels[k]] = <int64_t>(yes[k] + 0.5)
+        self.scanner.scorer.write_counts(yes, out)
 
     cdef int write_single(self, intp node, Cut cut, double charge) except -1 nogil:
         cdef Term term = Term(cut, False)

@@ -105,6 +105,20 @@ def shrink(const int32_t[::1] first_child, const double[:, ::1] weights, double 
     return result
 
 
+def shrink_means(const int32_t[::1] first_child, const double[:] weights, const double[:] means, double strength):
+    """Each node's prediction, if each step from a parent's mean is damped by `strength` rows against the parent's."""
+    result = np.array(means)
+    cdef double[::1] out = result
+    cdef intp node, child
+    for node in range(means.shape[0]):
+        for child in range(first_child[node], first_child[node] + 2 * (first_child[node] >= 0)):
+            if not weights[child]:
+                out[child] = out[node]
+            elif strength:
+                out[child] = out[node] + (means[child] - means[node]) / (1 + strength / weights[node])
+    return result
+
+
 def surprises(const double[:, ::1] probabilities):
     """Minus log2 of each, rounded alike on every platform, and at most 64."""
     result = np.empty((probabilities.shape[0], probabilities.shape[1]))

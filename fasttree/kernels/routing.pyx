@@ -29,16 +29,17 @@ cdef void descend(
         n_pending += visit_children(visit, first_child[visit.node], n_yes, pending + n_pending)
 
 
-def count_nodes(Rows rows, tests, const int32_t[::1] first_child, const int64_t[:, ::1] pieces, intp n_classes):
+def count_nodes(Rows rows, tests, const int32_t[::1] first_child, const int64_t[:, ::1] pieces, intp n_totals):
     """Send each piece (start, stop, root, class label) down the tree.
 
-    Returns for each node the units of each class that reach it, and then the number of rows.
+    Returns for each node the units of each class that reach it, or its moments, and then the number of rows.
     """
     cdef TestView view = TestView(tests)
-    result = np.zeros((first_child.shape[0], n_classes + 1), np.int64)
+    result = np.zeros((first_child.shape[0], n_totals + 1), np.int64)
     cdef int64_t[:, ::1] counts = result
     cdef int32_t leaves[BLOCK]
     cdef intp piece, start, n, i, node
+    cdef int64_t weight
     with nogil:
         for piece in range(pieces.shape[0]):
             start = pieces[piece, 0]
@@ -46,22 +47,28 @@ def count_nodes(Rows rows, tests, const int32_t[::1] first_child, const int64_t[
                 n = min(<intp>BLOCK, pieces[piece, 1] - start)
                 descend(rows.table, view, &first_child[0], <int32_t>pieces[piece, 2], &rows.order[start], n, leaves)
                 for i in range(n):
-                    counts[leaves[i], pieces[piece, 3]] += rows.weights[start + i] if rows.is_weighted else 1
-                    counts[leaves[i], n_classes] += 1
+                    weight = rows.weights[start + i] if rows.is_weighted else 1
+                    if rows.is_numeric:
+                        add_moments(&counts[leaves[i], 0], rows.targets[start + i], weight, rows.per_square)
+                    else:
+                        counts[leaves[i], pieces[piece, 3]] += weight
+                    counts[leaves[i], n_totals] += 1
                 start += n
         for node in range(first_child.shape[0] - 1, -1, -1):
-            for i in range(n_classes + 1 if first_child[node] >= 0 else 0):
-                counts[node, i] = counts[first_child[node], i] + counts[first_child[node] + 1, i]
+            for i in range(n_totals + 1 if first_child[node] >= 0 else 0):
+                counts[node, i] = <int64_t>(
+                    <uint64_t>counts[first_child[node], i] + <uint64_t>counts[first_child[node] + 1, i])
     return result
 
 
 def weigh_wishes(
     Rows rows, const int64_t[:, :, ::1] spans, const intp[::1] guides, tests, const int32_t[::1] first_child,
-    const int64_t[:, ::1] losses, Rows wishes, int64_t[:, :, ::1] wish_spans, int64_t[:, ::1] wish_totals,
-    int64_t[::1] granted,
+    const double[:, ::1] losses, double step, Rows wishes,
+    int64_t[:, :, ::1] wish_spans, int64_t[:, ::1] wish_totals, int64_t[::1] granted,
 ):
     """Relabel each node's rows by the subtree of its guide node that loses less on them: 0 for yes and 1 for no.
 
+    `losses` are in whole steps, by node and class. For a numeric target they are predictions, and `step` a square.
     A row's new weight is what is at stake, and rows with nothing at stake are left out. The two wish spans
     start empty, at either end of the node's room in `wishes`. `granted` is the weight that the guide's test satisfies.
     """
@@ -70,6 +77,7 @@ def weigh_wishes(
     cdef uint8_t counts[BLOCK]
     cdef intp node, label, start, n, i, side, place, guide
     cdef int64_t stake
+    cdef double yes, no
     with nogil:
         for node in range(spans.shape[0]):
             guide = guides[node]
@@ -82,7 +90,11 @@ def weigh_wishes(
                         descend(rows.table, view, &first_child[0], <int32_t>(first_child[guide] + side),
                                 &rows.order[start], n, leaves[side])
                     for i in range(n):
-                        stake = losses[leaves[1][i], label] - losses[leaves[0][i], label]
+                        yes, no = losses[leaves[0][i], label], losses[leaves[1][i], label]
+                        if rows.is_numeric:
+                            stake = <int64_t>((yes - no) * (2 * rows.targets[start + i] - yes - no) / step)
+                        else:
+                            stake = <int64_t>(no - yes)
                         if stake == 0:
                             continue
                         side = stake < 0

@@ -25,6 +25,7 @@ cdef void draw_rows(
     """Draw one unit of weight from each of n equal stretches of the total. NULL weights are all 1.
 
     A row of weight w is thus drawn just as w copies of it would be, and n = total takes every copy.
+    With NULL rows, it gives their positions.
     """
     cdef int64_t width = total // n_draws, excess = total % n_draws, carried = 0
     cdef int64_t start = 0, passed = 0, length, unit
@@ -41,7 +42,7 @@ cdef void draw_rows(
             while passed + weights[at] <= unit:
                 passed += weights[at]
                 at += 1
-        out[i] = rows[at]
+        out[i] = <int32_t>at if rows == NULL else rows[at]
 
 
 def draw(const int32_t[::1] rows, int64_t[::1] weights, intp n_draws, uint64_t seed):
@@ -56,26 +57,36 @@ def draw(const int32_t[::1] rows, int64_t[::1] weights, intp n_draws, uint64_t s
 
 @cython.final
 cdef class Rows:
-    """Rows of a binned table, in an order that keeps each span together. Weights move with their rows."""
+    """Rows of a binned table, in an order that keeps each span together. Weights and targets move with it."""
     cdef Binned table
     cdef int32_t[::1] order
     cdef int32_t[::1] spare_order
     cdef int64_t[::1] weights
     cdef int64_t[::1] spare_weights
-    cdef bint is_weighted
+    cdef int64_t[::1] targets
+    cdef int64_t[::1] spare_targets
+    cdef bint is_weighted, is_numeric
+    cdef double per_square
     cdef cython.pymutex histogram_lock
 
-    def __init__(self, Binned table, order, weights):
+    def __init__(self, Binned table, order, weights, targets=None, int n_bits=0):
         self.table = table
         self.order = order
         self.spare_order = np.empty_like(order)
-        self.is_weighted = weights is not None
+        self.is_weighted, self.is_numeric = weights is not None, targets is not None
         if self.is_weighted:
             self.weights = weights
             self.spare_weights = np.empty_like(weights)
+        if self.is_numeric:
+            self.targets = targets
+            self.spare_targets = np.empty_like(targets)
+            self.per_square = ldexp(1, -n_bits)
 
     cdef inline int64_t* weights_from(self, intp position) noexcept nogil:
         return &self.weights[position] if self.is_weighted else NULL
+
+    cdef inline int64_t* targets_from(self, intp position) noexcept nogil:
+        return &self.targets[position] if self.is_numeric else NULL
 
 
 def hash_rows(Columns columns):

@@ -34,6 +34,7 @@ cdef class Scanner:
     cdef int32_t* codes
     cdef double* counts  # by occupied bin, then class
     cdef bint has_missing
+    cdef double lowest, highest  # of the node's targets about the centre; `lowest` is NaN if they are not known
 
     def __init__(self, Binned table, Scorer scorer):
         self.table = table
@@ -73,7 +74,11 @@ cdef class Scanner:
         cdef int64_t count, occupied
         self.open_column(column, n_codes)
         histograms += self.table.offsets[column]
-        for code in range(n_codes):
+        for code in range(n_codes if self.scorer.is_numeric else 0):
+            self.scorer.read_counts(histograms + code, stride, self.counts + N_CHANNELS * n)
+            self.codes[n] = <int32_t>code
+            n += histograms[code] != 0
+        for code in range(0 if self.scorer.is_numeric else n_codes):
             occupied = 0
             for k in range(n_classes):
                 count = histograms[labels[k] * stride + code]
@@ -86,20 +91,25 @@ cdef class Scanner:
         return 0
 
     cdef int load_rows(
-        self, intp column, const int32_t* rows, const int64_t* weights, const int64_t* spans, bint is_alone
+        self, intp column, const int32_t* rows, const int64_t* weights, const int64_t* spans, bint is_alone,
+        const int64_t* targets=NULL,
     ) except -1 nogil:
-        """Count the rows directly, at a cost that follows their number. `spans` are by the scorer's classes."""
+        """Count the rows directly, at a cost that follows their number.
+
+        `spans` are by the scorer's classes, or with targets, there is just one.
+        """
         cdef intp n_classes = self.scorer.n_classes, n_codes = self.table.n_codes(column)
         cdef intp i, k, start, n, code, word_index, n_words = words_for(n_codes)
         cdef uint16_t codes[BLOCK]
         cdef uint64_t word
+        cdef int64_t centre = self.scorer.centre
         # Both scratch arrays are all zero between calls.
         self.dense_memory.append(max(n_codes * n_classes * <intp>sizeof(int64_t) - self.dense_memory.used, 0))
         self.seen_memory.append(max(n_words * 64 * <intp>sizeof(uint16_t) - self.seen_memory.used, 0))
         cdef int64_t* dense = <int64_t*>self.dense_memory.data
         cdef uint16_t* seen = <uint16_t*>self.seen_memory.data
         self.open_column(column, n_codes)
-        for k in range(n_classes):
+        for k in range(n_classes if targets == NULL else 1):
             start = spans[2 * k]
             while start < spans[2 * k + 1]:
                 n = min(<intp>BLOCK, spans[2 * k + 1] - start)
@@ -110,6 +120,9 @@ cdef class Scanner:
                 for i in range(n):
                     dense[codes[i] * n_classes + k] += 1 if weights == NULL else weights[start + i]
                     seen[codes[i]] = 1
+                for i in range(0 if targets == NULL else n):
+                    dense[codes[i] * N_CHANNELS + 1] += (
+                        (targets[start + i] - centre) * (1 if weights == NULL else weights[start + i]))
                 start += n
         n = 0
         for word_index in range(n_words):
@@ -173,7 +186,12 @@ cdef class Scanner:
         self.sweep.set_side(self.bin(0) if with_missing else NULL)
         for index in range(self.has_missing, self.n):
             n_present = 0
-            if self.table.is_mixed(self.column, self.codes[index]):
+            if self.table.is_mixed(self.column, self.codes[index]) and self.scorer.is_numeric:
+                if self.lowest != self.lowest:
+                    first, last = min(first, index), index
+                else:
+                    self.offer_extremes(index, cost)
+            elif self.table.is_mixed(self.column, self.codes[index]):
                 for k in range(self.scorer.n_classes):
                     if self.bin(index)[k]:
                         present[min(n_present, MOST_CORNER_CLASSES - 1)] = k
@@ -198,6 +216,18 @@ cdef class Scanner:
             return Cut(<int32_t>self.column, 0, 0, 0, -1, 0, 0)
         return Cut(<int32_t>self.column, not with_missing, self.codes[first], self.codes[last], -1, 0, 0)
 
+    cdef void offer_extremes(self, intp index, double cost) noexcept nogil:
+        """The corners of a bin of numeric targets: it is as if each target were the node's lowest or highest."""
+        cdef double weight = self.sweep.side[0], amount = self.sweep.side[1]
+        cdef double n_high = (self.bin(index)[1] - self.bin(index)[0] * self.lowest) / (self.highest - self.lowest)
+        cdef double low, high
+        cdef intp corner
+        for corner in range(3, -1, -1):
+            low, high = (corner & 1) * (self.bin(index)[0] - n_high), (corner >> 1) * n_high
+            self.sweep.side[0] = weight + low + high
+            self.sweep.side[1] = amount + low * self.lowest + high * self.highest
+            self.sweep.offer(index, cost)
+
     cdef Cut best_level(self, double cost) noexcept nogil:
         """The best single category against the rest."""
         cdef intp index
@@ -212,17 +242,21 @@ cdef class Scanner:
 
     cdef Keyed* order_by_share(self, intp k) except NULL nogil:
         cdef Keyed* order = <Keyed*>self.order_memory.reserve(2 * self.n * sizeof(Keyed))
-        cdef intp index
+        cdef intp index, j
+        cdef double part
         for index in range(self.n):
-            order[index] = Keyed(self.bin(index)[k] * self.scorer.scales[k] / self.bin_weight(index), index)
+            part = 0 if self.scorer.is_numeric else self.bin(index)[k] * self.scorer.scales[k]
+            for j in range(self.scorer.n_classes if self.scorer.is_numeric else 0):
+                part += self.bin(index)[j] * self.scorer.deviations[j]
+            order[index] = Keyed(part / self.bin_weight(index), index)
         return sort_keyed(order, self.n)
 
     cdef int best_set(self, const double* base, double cost, Cut* cut) except -1 nogil:
-        """The best set of categories: one alone, or either end of their order by a class's share."""
+        """The best set of categories: one alone, or either end of their order by a class's share or the mean."""
         cdef intp index, k, step, n = self.n, size, n_classes = self.scorer.n_classes
         cdef double* surcharges = <double*>self.surcharge_memory.zeros((n + 1) * sizeof(double))
         cdef Keyed* order
-        cdef bint from_top
+        cdef bint from_top, has_one_order = n_classes == 2 or self.scorer.is_numeric
         for size in range(1, n // 2 + 1):
             surcharges[size] = surcharges[n - size] = surcharges[size - 1] + bits_for_one_more(n, size)
         self.sweep.start()
@@ -230,7 +264,7 @@ cdef class Scanner:
             self.sweep.set_side(base)
             self.sweep.add(self.bin(index))
             self.sweep.offer(index, cost + surcharges[1])
-        for k in range(0 if n < 3 else 1 if n_classes == 2 else min(n_classes, <intp>MOST_ORDERS)):
+        for k in range(0 if n < 3 else 1 if has_one_order else min(n_classes, <intp>MOST_ORDERS)):
             order = self.order_by_share(k)
             for from_top in range(1 + (base != NULL)):
                 self.sweep.set_side(base)

@@ -201,6 +201,21 @@ cdef class Search:
             improved |= self.keep_if_better(&self.next_beam.drafts[0])
         return improved
 
+    cdef bint drop_range(self) noexcept nogil:
+        """Try the best draft without both ends of a range, which may be a seed and what was added to undo it."""
+        cdef Draft start = self.best, shorter, rest
+        cdef intp i, j
+        cdef bint improved = False
+        for i in range(start.n if start.n > 2 else 0):
+            for j in range(i):
+                if self.cut(start.literals[i] >> 1).column == self.cut(start.literals[j] >> 1).column:
+                    self.leave_out(&start, i, &shorter)
+                    self.leave_out(&shorter, j, &rest)
+                    rest.m = min(max(start.m - 1, 1), rest.n)
+                    rest.merit = self.merit_of(&rest)
+                    improved |= self.keep_if_better(&rest)
+        return improved
+
     cdef int refit(self, intp position) except -1 nogil:
         """Choose one literal's cut again, over all bins, from the rows that it decides. Returns whether that helped."""
         cdef int32_t literal = self.best.literals[position]
@@ -244,7 +259,7 @@ cdef class Search:
         """Refit and replace each literal in turn. Returns whether anything helped."""
         cdef Draft start
         cdef intp i, position
-        cdef bint improved = False, refitting
+        cdef bint improved = self.drop_range(), refitting
         for refitting in range(1, -1, -1):
             start = self.best
             for i in range(start.n):

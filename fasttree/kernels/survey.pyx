@@ -12,13 +12,15 @@ WINDOW = np.dtype([("low", "i4"), ("high", "i4"), ("saw_missing", "i4")])
 cdef struct Sighting:
     double value
     int64_t weight
+    int64_t target
     int32_t condition  # counted within its test
     int32_t row  # its position in the row order; one row may lie in several windows
     int32_t label
     int32_t count  # of the row's true conditions
 
-SIGHTING = np.dtype(
-    [("value", "f8"), ("weight", "i8"), ("condition", "i4"), ("row", "i4"), ("label", "i4"), ("count", "i4")])
+SIGHTING = np.dtype([
+    ("value", "f8"), ("weight", "i8"), ("target", "i8"),
+    ("condition", "i4"), ("row", "i4"), ("label", "i4"), ("count", "i4")])
 
 
 cdef inline intp count_window_bins(Binned table, intp column, Window* window) noexcept nogil:
@@ -28,19 +30,21 @@ cdef inline intp count_window_bins(Binned table, intp column, Window* window) no
     return window.high + 1 - window.low
 
 
-cdef int64_t survey_block(
-    Rows rows, TestView tests, const Window* windows, intp test, intp label, intp start, intp n, Buffer sightings
+cdef int survey_block(
+    Rows rows, TestView tests, const Window* windows, intp test, intp label, intp start, intp n, Buffer sightings,
+    int64_t* yes,
 ) except -1 nogil:
     cdef uint16_t codes[BLOCK]
     cdef uint8_t counts[BLOCK]
     cdef int32_t positions[BLOCK]
     cdef double values[BLOCK]
     cdef const int64_t* weights = rows.weights_from(start)
+    cdef const int64_t* targets = rows.targets_from(start)
     cdef intp i, index, column, found, first_byte = sightings.used
     cdef Window window
     cdef Sighting* added
     cdef uint8_t m = <uint8_t>tests.m[test]
-    cdef int64_t yes_weight = 0
+    cdef int64_t yes_weight = 0, yes_amount = 0
     cdef uint16_t n_yes = 0
     memset(counts, 0, BLOCK)
     memset(codes, 0, sizeof(codes))
@@ -56,6 +60,7 @@ cdef int64_t survey_block(
         for i in range(found):
             added[i] = Sighting(
                 values[i], 1 if weights == NULL else weights[positions[i]],
+                0 if targets == NULL else targets[positions[i]],
                 <int32_t>(index - tests.starts[test]), <int32_t>(start + positions[i]), <int32_t>label, 0)
     added = <Sighting*>(sightings.data + first_byte)
     for i in range((sightings.used - first_byte) // <intp>sizeof(Sighting)):
@@ -63,16 +68,22 @@ cdef int64_t survey_block(
     if weights == NULL:
         for i in range(n):
             n_yes += counts[i] >= m
-        return n_yes
-    for i in range(n):
-        yes_weight += weights[i] * (counts[i] >= m)
-    return yes_weight
+        for i in range(0 if targets == NULL else n):
+            yes_amount += targets[i] & -<int64_t>(counts[i] >= m)
+    else:
+        for i in range(n):
+            yes_weight += weights[i] * (counts[i] >= m)
+        for i in range(0 if targets == NULL else n):
+            yes_amount += weights[i] * targets[i] * (counts[i] >= m)
+    yes[0] += n_yes + yes_weight
+    yes[1] += yes_amount
+    return 0
 
 
 def survey(Rows rows, proposals, const int64_t[:, ::1] pieces, int64_t[:, ::1] results):
     """Survey each piece: (start, stop, proposal, class label). Returns the sightings of all in turn.
 
-    Writes for each piece the weight that passes, and its number of sightings.
+    Writes for each piece the weight that passes, the sum of its targets if numeric, and its number of sightings.
     """
     cdef TestView tests = TestView(proposals.tests)
     cdef const Window[::1] windows = proposals.windows
@@ -81,11 +92,12 @@ def survey(Rows rows, proposals, const int64_t[:, ::1] pieces, int64_t[:, ::1] r
     with nogil:
         for piece in range(pieces.shape[0]):
             start, first_byte = pieces[piece, 0], sightings.used
-            results[piece, 0] = 0
+            results[piece, 0] = results[piece, 1] = 0
             while start < pieces[piece, 1]:
                 n = min(<intp>BLOCK, pieces[piece, 1] - start)
-                results[piece, 0] += survey_block(
-                    rows, tests, &windows[0], pieces[piece, 2], pieces[piece, 3], start, n, sightings)
+                survey_block(
+                    rows, tests, &windows[0], pieces[piece, 2], pieces[piece, 3], start, n, sightings,
+                    &results[piece, 0])
                 start += n
-            results[piece, 1] = (sightings.used - first_byte) // <intp>sizeof(Sighting)
+            results[piece, 2] = (sightings.used - first_byte) // <intp>sizeof(Sighting)
     return sightings.to_array(np.uint8)

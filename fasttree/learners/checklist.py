@@ -12,8 +12,10 @@ from fasttree.growth.builder import Builder
 from fasttree.growth.candidates import find_candidates
 from fasttree.growth.checklist_search import ChecklistSearch, weigh_in_strands
 from fasttree.growth.counting import Counter
+from fasttree.growth.losses import loss_for
 from fasttree.growth.pruning import LEAST_SAVED_BITS, compress
-from fasttree.growth.settings import Scoring, SearchSettings, charge_for
+from fasttree.growth.scoring import Scoring
+from fasttree.growth.settings import SearchSettings, charge_for
 from fasttree.learners import checks
 from fasttree.learners.tree_classifier import TreeClassifier
 from fasttree.learners.tree_estimator import Training
@@ -149,7 +151,7 @@ class _Fitter:
     def _bits_saved(self, tree: Tree) -> float:
         if not tree.n_conditions:
             return LEAST_SAVED_BITS
-        return float(compress(tree, self._builder.bins, charge_for(self._builder.bins))[1][0])
+        return float(compress(tree, loss_for(tree, tree, 1), self._builder.bins, charge_for(self._builder.bins))[1][0])
 
     def _count_reaching(self, conditions: list[Condition]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """The rows, and the units of each side, that meet at least m conditions, for m from 0 to n + 1."""

@@ -3,7 +3,8 @@
 from typing import Any
 
 from fasttree.growth.builder import Builder
-from fasttree.growth.settings import Scoring, SearchSettings, StopRule, Style
+from fasttree.growth.scoring import Scoring
+from fasttree.growth.settings import SearchSettings, StopRule, Style
 from fasttree.kernels import native
 from fasttree.learners import checks
 from fasttree.learners.tree_classifier import TreeClassifier

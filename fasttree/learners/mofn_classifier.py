@@ -1,21 +1,16 @@
 """The decision tree with m-of-n tests."""
 
-from copy import copy
-from typing import Any, Self
+from typing import Any
 
-import pandas as pd
-
-from fasttree.growth import stages
-from fasttree.growth.builder import Builder
-from fasttree.growth.settings import Scoring
+from fasttree.growth.scoring import Scoring
 from fasttree.learners import checks
+from fasttree.learners.mofn_tree import MofNTree
 from fasttree.learners.tree_classifier import TreeClassifier
 from fasttree.learners.tree_estimator import Training
-from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 
 
-class MofNTreeClassifier(TreeClassifier):
+class MofNTreeClassifier(TreeClassifier, MofNTree):
     """A decision tree whose nodes ask whether at least m of n conditions hold.
 
     Parameters
@@ -56,6 +51,9 @@ class MofNTreeClassifier(TreeClassifier):
         The tree's size.
     """
 
+    _criteria = ("entropy", "gain_ratio", "gini")
+    _path_columns = ("accuracy", "log_loss")
+
     def __init__(
         self,
         *,
@@ -89,45 +87,6 @@ class MofNTreeClassifier(TreeClassifier):
 
     def _learn(self, training: Training) -> Tree:
         rows = training.targets.rows
-        options = stages.Options(
-            checks.check_choice("criterion", self.criterion, ["entropy", "gain_ratio", "gini"]),
-            checks.check_whole("max_test_size", self.max_test_size, 1),
-            checks.check_limit("max_depth", self.max_depth, 1),
-            checks.check_limit("max_conditions", self.max_conditions, 0),
-            checks.check_flag("prune", self.prune),
-            checks.check_flag("refine", self.refine),
-        )
-        max_bins = checks.check_limit("max_bins", self.max_bins, 2, 65_535)
         scoring = Scoring.of(training.targets, checks.check_least_rows(self.min_samples_leaf, rows.n_rows))
-        search = stages.search_for(rows.n_rows, is_exact=max_bins is None)
-        seed = checks.check_seed(self.random_state)
-        builder = Builder.prepare(training.table, rows, max_bins or 255, scoring, search, training.workers, seed)
-        tree, self.size_path_ = stages.learn(builder, rows, options, training.report)
+        tree, self.size_path_ = self._learn_from(training, rows, scoring)
         return tree
-
-    def size_path(self) -> pd.DataFrame:
-        """The accuracy and log loss that each size of tree buys, with a row for each tree that `at_size` can give.
-
-        Scores are cross-validated, except on a large table, where they are those of the training rows.
-        """
-        path = self._path()
-        sizes = [tree.n_conditions for tree in path.trees]
-        return pd.DataFrame({"n_conditions": sizes, "accuracy": path.scores, "log_loss": path.losses})
-
-    def at_size(self, n_conditions: int) -> Self:
-        """A fitted copy with the largest tree of the size path that has at most this many conditions."""
-        model = copy(self)
-        model.tree_ = self._path().largest_within(checks.check_whole("n_conditions", n_conditions, 0))
-        return model
-
-    def plot_size_path(self, ax: Any = None) -> Any:
-        """Draw accuracy against size with matplotlib, and return the axes."""
-        from fasttree.export.size_plot import plot_size_path
-
-        return plot_size_path(self._path(), self.n_conditions_, ax)
-
-    def _path(self) -> SizePath:
-        self._fitted_tree()
-        if self.size_path_ is None:
-            raise ValueError("The size path comes from pruning, but this model was fitted with prune=False.")
-        return self.size_path_

@@ -140,10 +140,16 @@ class Tree:
     def _take(self, remains: NDArray[np.bool_], keeps_test: NDArray[np.bool_]) -> Self:
         nodes, tests = remains.nonzero()[0], self.tests.take(keeps_test.nonzero()[0])
         tree = self.from_splits(keeps_test[nodes], tests, self.n_rows[nodes], self.class_weights[nodes])
-        return replace(tree, probabilities=self.probabilities[nodes], predictions=self.predictions[nodes])
+        moments = None if self.moments is None else self.moments[nodes]
+        return replace(
+            tree, probabilities=self.probabilities[nodes], predictions=self.predictions[nodes], moments=moments
+        )
 
     def shrunk(self, strength: float) -> Self:
-        """With each node's probabilities drawn towards its parent's, by the weight of `strength` rows."""
+        """With each node's probabilities or number drawn towards its parent's, by the weight of `strength` rows."""
+        if self.moments is not None:
+            means = native.shrink_means(self.first_child, self.class_weights[:, 0], self.moments[:, 0], strength)
+            return replace(self, predictions=means)
         probabilities = native.shrink(self.first_child, self.class_weights, strength)
         return replace(self, probabilities=probabilities, predictions=probabilities.argmax(axis=1))
 

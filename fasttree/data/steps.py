@@ -1,0 +1,77 @@
+"""A numeric target in fixed point, so that its sums are exact in any order."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.data.targets import Targets
+
+# kernels/moments.pyx needs both limits.
+SUM_BITS = 61
+MOST_BITS = 48
+# Relative weights share the bits of a sum with the target. They get this many in all, or more for each row.
+WEIGHT_BITS, WEIGHT_BITS_A_ROW = 32, 13
+
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # those that a float holds exactly
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """s steps stand for the number (origin + s) * 2**exponent. No training row has more than 2**n_bits."""
+
+    origin: float
+    exponent: int
+    n_bits: int
+
+    @classmethod
+    def spanning(cls, lowest: float, highest: float, n_units: int) -> Self:
+        n_bits = min(SUM_BITS - n_units.bit_length(), MOST_BITS)
+        if lowest == highest:
+            return cls(lowest, 0, n_bits)
+        size = math.frexp(max(-lowest, highest))[1]
+        # The margin allows for rounding at both ends.
+        span = (math.ldexp(highest, -size) - math.ldexp(lowest, -size)) * (1 + 2.0 ** (2 - n_bits))
+        exponent = size + math.frexp(span)[1] - n_bits
+        return cls(float(math.floor(math.ldexp(lowest, -exponent))), exponent, n_bits)
+
+    def to_steps(self, numbers: NDArray[np.float64]) -> NDArray[np.int64]:
+        with np.errstate(over="ignore"):  # a row without weight may lie anywhere
+            steps = np.ldexp(numbers, -self.exponent)
+        steps -= self.origin
+        return np.rint(steps.clip(0, 2.0**self.n_bits, out=steps), out=steps).astype(np.int64)
+
+    def to_lengths(self, steps: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.ldexp(steps, self.exponent)
+
+    def to_numbers(self, steps: NDArray[np.float64], slack: NDArray[np.float64] | float = 0) -> NDArray[np.float64]:
+        """Each is rounded to the first decimal place that is wider than a step, and than its slack in steps."""
+        numbers = self.to_lengths(self.origin + steps)
+        if not steps.any():
+            return numbers
+        widths = np.broadcast_to(self.to_lengths(np.maximum(slack, 1.0)), numbers.shape)
+        places = (1 / _POWERS_OF_TEN[::-1]).searchsorted(widths)
+        scales = _POWERS_OF_TEN[::-1][places.clip(max=len(_POWERS_OF_TEN) - 1)]
+        can_round = (places > 0) & (np.abs(numbers) < 2.0**51 / scales)
+        numbers[can_round] = np.rint(numbers[can_round] * scales[can_round]) / scales[can_round]
+        return numbers
+
+
+def coarser_units(units: NDArray[np.int64], n_units: int, n_rows: int) -> NDArray[np.int64]:
+    """Relative weights that leave room for the target. The totals are those of the whole table."""
+    shift = max(n_units.bit_length() - max(WEIGHT_BITS, n_rows.bit_length() + WEIGHT_BITS_A_ROW), 1)
+    return ((units + (1 << (shift - 1))) >> shift).clip(1)
+
+
+def with_steps(targets: Targets) -> tuple[Targets, Ruler]:
+    assert targets.numbers is not None
+    rows, class_scales = targets.rows, targets.class_scales
+    if rows.weights is not None and not rows.has_repeats:
+        rows = replace(rows, weights=coarser_units(rows.weights, int(rows.totals[0]), len(rows.order)))
+        class_scales = class_scales * (targets.rows.totals / rows.totals)
+    numbers = targets.numbers if len(rows.order) == len(targets.numbers) else targets.numbers[rows.order]
+    ruler = Ruler.spanning(float(numbers.min()), float(numbers.max()), int(rows.totals[0]))
+    rows = replace(rows, steps=ruler.to_steps(targets.numbers), n_bits=ruler.n_bits)
+    return replace(targets, rows=rows, class_scales=class_scales), ruler

@@ -1,0 +1,76 @@
+"""What the m-of-n classifier and regressor share: their parameters' meaning, and the size path."""
+
+from copy import copy
+from typing import Any, ClassVar, Self
+
+import pandas as pd
+
+from fasttree.data.row_sets import RowSet
+from fasttree.growth import stages
+from fasttree.growth.builder import Builder
+from fasttree.growth.scoring import Scoring
+from fasttree.learners import checks
+from fasttree.learners.tree_estimator import Training, TreeEstimator
+from fasttree.model.size_path import SizePath
+from fasttree.model.tree import Tree
+
+
+class MofNTree(TreeEstimator):
+    _criteria: ClassVar[tuple[str, ...]]
+    _path_columns: ClassVar[tuple[str, str]]
+
+    max_test_size: int
+    max_conditions: int | None
+    prune: bool
+    refine: bool
+    max_bins: int | None
+    criterion: str
+    max_depth: int | None
+    min_samples_leaf: int | float
+    random_state: Any
+    size_path_: SizePath | None
+
+    def _options(self) -> stages.Options:
+        return stages.Options(
+            checks.check_choice("criterion", self.criterion, self._criteria),
+            checks.check_whole("max_test_size", self.max_test_size, 1),
+            checks.check_limit("max_depth", self.max_depth, 1),
+            checks.check_limit("max_conditions", self.max_conditions, 0),
+            checks.check_flag("prune", self.prune),
+            checks.check_flag("refine", self.refine),
+        )
+
+    def _learn_from(self, training: Training, rows: RowSet, scoring: Scoring) -> tuple[Tree, SizePath | None]:
+        options = self._options()
+        max_bins = checks.check_limit("max_bins", self.max_bins, 2, 65_535)
+        search = stages.search_for(rows.n_rows, is_exact=max_bins is None)
+        seed = checks.check_seed(self.random_state)
+        builder = Builder.prepare(training.table, rows, max_bins or 255, scoring, search, training.workers, seed)
+        return stages.learn(builder, rows, options, training.report)
+
+    def size_path(self) -> pd.DataFrame:
+        """The scores that each size of tree buys, with a row for each tree that `at_size` can give.
+
+        They are cross-validated, except on a large table, where they are those of the training rows.
+        """
+        path, (score, loss) = self._path(), self._path_columns
+        sizes = [tree.n_conditions for tree in path.trees]
+        return pd.DataFrame({"n_conditions": sizes, score: path.scores, loss: path.losses})
+
+    def at_size(self, n_conditions: int) -> Self:
+        """A fitted copy with the largest tree of the size path that has at most this many conditions."""
+        model = copy(self)
+        model.tree_ = self._path().largest_within(checks.check_whole("n_conditions", n_conditions, 0))
+        return model
+
+    def plot_size_path(self, ax: Any = None) -> Any:
+        """Draw the score against size with matplotlib, and return the axes."""
+        from fasttree.export.size_plot import plot_size_path
+
+        return plot_size_path(self._path(), self.n_conditions_, ax)
+
+    def _path(self) -> SizePath:
+        self._fitted_tree()
+        if self.size_path_ is None:
+            raise ValueError("The size path comes from pruning, but this model was fitted with prune=False.")
+        return self.size_path_
