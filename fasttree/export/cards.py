@@ -1,20 +1,32 @@
 """What a drawing shows of each node."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from fasttree.export.fitted import FittedModel
-from fasttree.export.wording import describe_class, describe_condition, describe_quorum, describe_rows
+from fasttree.export.outcomes import Outcomes
+from fasttree.export.wording import (
+    describe_answers,
+    describe_class,
+    describe_question,
+    describe_rows,
+    describe_test,
+    one_line,
+)
 
 # Okabe and Ito's colours for colour-blind readers, then three more. A colour always stands beside its class's name.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#6a3d9a", "#8c564b", "#1b1b1b"]
 OTHERS_COLOUR = "#b8b8b8"
 MOST_SLICES = 4
-LINE_LENGTH = 44
+LINE_LENGTH, PLAIN_LINE_LENGTH = 44, 72
+WHITE, GREY = "#ffffff", "#f3f3f3"
+MOST_BRIEF_LINES = 40
+LONGEST_BRIEF_ANSWER = 3 * LINE_LENGTH
 
 
 @dataclass(frozen=True)
@@ -28,16 +40,17 @@ class Slice:
 
 @dataclass(frozen=True)
 class Card:
-    title: str  # a leaf's class, a lone condition, or the heading of a checklist
+    title: str  # a leaf's prediction, a lone condition, or a heading
     checklist: list[str]
     footer: str
     mix: list[Slice]
     fill: str
-    children: tuple[int, ...]  # those that are drawn
+    children: dict[int, str] = field(default_factory=dict)  # those that are drawn, and the answer that leads to each
+    lines: list[str] = field(default_factory=list)  # plain ones, such as an equation's terms
 
 
-def wrap(text: str) -> list[str]:
-    return [text] if len(text) <= LINE_LENGTH else textwrap.wrap(text, LINE_LENGTH, break_on_hyphens=False)
+def wrap(text: str, length: int = LINE_LENGTH) -> list[str]:
+    return [text] if 0 < len(text) <= length else textwrap.wrap(text, length, break_on_hyphens=False)
 
 
 def _colour(position: int) -> str:
@@ -64,26 +77,118 @@ def _mix(model: FittedModel, node: int) -> list[Slice]:
     return mix
 
 
-def _card(model: FittedModel, node: int, n_drawn: int) -> Card:
-    footer, children, mix = describe_rows(model.tree.n_rows[node]), model.children(node), _mix(model, node)
-    if not children:
-        fill = _tint(_colour(model.tree.predictions[node]))
-        return Card(describe_class(model.label(node)), [], footer, mix, fill, ())
-    if children[0] >= n_drawn:
-        footer, children = f"{footer}; {model.subtree_sizes[node] - 1:,} more nodes not shown", ()
-    test = model.test(node)
-    conditions = [describe_condition(condition, model.schema) for condition in test.conditions]
-    if len(conditions) == 1:
-        return Card(conditions[0], [], footer, mix, "#ffffff", children)
-    return Card(f"{describe_quorum(test.m, len(conditions))}:", conditions, footer, mix, "#ffffff", children)
+def _shade(fraction: float) -> str:
+    """From the first colour, through white, to the second."""
+    colour, strength = COLOURS[fraction > 0.5], abs(fraction - 0.5)
+    return "#" + bytes(255 - round((255 - channel) * strength) for channel in bytes.fromhex(colour[1:])).hex()
 
 
-def make_cards(model: FittedModel, max_depth: Any, most_nodes: int | None = None) -> list[Card]:
-    """By node, for the levels down to `max_depth`, or if that is None, for as many as `most_nodes` allows."""
-    depths = model.tree.depths()
-    if max_depth is None:
-        max_depth = depths[-1] if most_nodes is None or len(depths) <= most_nodes else depths[most_nodes] - 1
-    elif isinstance(max_depth, bool) or not isinstance(max_depth, Integral) or int(max_depth) < 0:
+class _Maker:
+    def __init__(self, model: FittedModel, is_brief: bool) -> None:
+        self._model, self._is_brief, self._outcomes = model, is_brief, Outcomes(model)
+        tree = model.tree
+        means = [] if tree.moments is None else tree.moments[tree.first_child < 0, 0].tolist()
+        self._lowest, self._highest = (
+            min(means, default=0.0) / 2,
+            max(means, default=0.0) / 2,
+        )  # halved lest they overflow
+
+    def _cut(self, lines: list[str]) -> list[str]:
+        if self._is_brief and len(lines) > MOST_BRIEF_LINES:
+            return [*lines[: MOST_BRIEF_LINES - 1], f"and {len(lines) - MOST_BRIEF_LINES + 1:,} more lines, not shown"]
+        return lines
+
+    def _answer(self, text: str) -> str:
+        if self._is_brief and len(text) > LONGEST_BRIEF_ANSWER:
+            return f"{text[: LONGEST_BRIEF_ANSWER - LINE_LENGTH]} ... {text[-LINE_LENGTH // 2 - 8 :]}"
+        return text
+
+    def _footer(self, node: int) -> str:
+        return ", ".join([describe_rows(self._model.tree.n_rows[node]), *self._outcomes.spread(node)])
+
+    def _leaf(self, node: int) -> Card:
+        model, moments = self._model, self._model.tree.moments
+        if moments is None:
+            fill = _tint(_colour(model.tree.predictions[node]))
+            return Card(describe_class(model.prediction(node)), [], self._footer(node), _mix(model, node), fill)
+        title, *terms = map(str.strip, self._outcomes.conclusion(node))
+        span = self._highest - self._lowest
+        fill = _shade((moments[node, 0] / 2 - self._lowest) / span if span > 0 else 0.5)
+        return Card(title, [], self._footer(node), [], fill, lines=self._cut(terms))
+
+    def _question(self, node: int, lines: list[str], children: dict[int, str], n_hidden: int = 0) -> Card:
+        footer = self._footer(node) + f"; {n_hidden:,} more nodes not shown" * (n_hidden > 0)
+        mix = [] if self._model.is_numeric else _mix(self._model, node)
+        return Card(lines[0], [line[2:] for line in lines[1:]], footer, mix, WHITE, children)
+
+    def tree(self, max_depth: int | None, most_nodes: int | None) -> dict[int, Card]:
+        model, level = self._model, [0]
+        cards: dict[int, Card] = {}
+        for depth in count():
+            answers = {node: describe_answers(model, node) for node in level}
+            below = [child for children in answers.values() for child in children]
+            is_full = most_nodes is not None and len(cards) + len(level) + len(below) > most_nodes
+            is_last = is_full if max_depth is None else depth == max_depth
+            for node, children in answers.items():
+                if not children:
+                    cards[node] = self._leaf(node)
+                elif is_last:
+                    cards[node] = self._question(
+                        node, describe_question(model, node), {}, model.subtree_sizes[node] - 1
+                    )
+                else:
+                    shown = {child: self._answer(answer) for child, answer in children.items()}
+                    cards[node] = self._question(node, describe_question(model, node), shown)
+            if is_last or not below:
+                break
+            level = below
+        return cards
+
+    def rule_list(self, max_depth: int | None, most_nodes: int | None) -> dict[int, Card]:
+        """The rules stand one under another, each beside its leaf, and all hang from one heading."""
+        model, n_nodes = self._model, self._model.tree.n_nodes
+        most_rules = (most_nodes or 2 * n_nodes) // 2 if max_depth is None else max_depth + 1
+        cards, rules = {}, {}
+        for position, (test, leaf) in enumerate(islice(model.rules(), most_rules), 1):
+            title, *conditions = describe_test(test, model.schema)
+            rules[n_nodes + position] = f"rule {position:,}"
+            cards[n_nodes + position] = Card(title, [line[2:] for line in conditions], "", [], WHITE, {leaf: "then"})
+            cards[leaf] = self._leaf(leaf)
+        n_hidden = n_nodes // 2 + 1 - len(rules)
+        heading = self._question(0, ["the first rule that holds"], rules)
+        return {
+            n_nodes: replace(heading, footer=heading.footer + f"; {n_hidden:,} more rules not shown" * (n_hidden > 0))
+        } | cards
+
+    def asides(self, most: int | None) -> list[Card]:
+        model, cards = self._model, []
+        for column, test in islice(model.concepts.items(), most):
+            first, *conditions = describe_test(test, model.schema)
+            title = f"{one_line(model.schema.name(column))} is true if {first}"
+            cards.append(Card(title, [line[2:] for line in conditions], "", [], GREY))
+        notes = [f"{len(model.concepts) - len(cards):,} more concepts not shown."] * (len(cards) < len(model.concepts))
+        if notes := notes + self._outcomes.notes():
+            cards.append(Card("Notes", [], "", [], GREY, lines=self._cut([note.strip() for note in notes])))
+        return cards
+
+
+def make_cards(
+    model: FittedModel, max_depth: Any, most_nodes: int | None = None, is_brief: bool = False
+) -> dict[int, Card]:
+    """By node, for the levels down to `max_depth`, or if that is None, for as many as `most_nodes` allows.
+
+    A parent comes before its children. Cards that are not nodes, such as notes, have numbers that no node has.
+    `is_brief` cuts long equations and lists of categories short, for a picture that cannot scroll.
+    """
+    is_whole = isinstance(max_depth, Integral) and not isinstance(max_depth, bool)
+    if max_depth is not None and not (is_whole and max_depth >= 0):
         raise ValueError(f"max_depth must be None or a whole number from 0, not {max_depth!r}.")
-    n_drawn = int(np.count_nonzero(depths <= max_depth))
-    return [_card(model, node, n_drawn) for node in range(n_drawn)]
+    maker = _Maker(model, is_brief)
+    make = maker.rule_list if model.tree.is_rule_list and model.tree.n_nodes > 1 else maker.tree
+    cards = make(max_depth, most_nodes)
+    return cards | dict(enumerate(maker.asides(most_nodes), 2 * model.tree.n_nodes + 1))
+
+
+def find_roots(cards: dict[int, Card]) -> list[int]:
+    children = {child for card in cards.values() for child in card.children}
+    return [key for key in cards if key not in children]

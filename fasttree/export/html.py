@@ -1,11 +1,12 @@
 """A tree as a web page with folding nodes. It has no script, so it works in an untrusted notebook too."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
+from itertools import islice
 from typing import Any
 
-from fasttree.export.cards import Card, make_cards
+from fasttree.export.cards import LINE_LENGTH, Card, find_roots, make_cards
 from fasttree.export.fitted import FittedModel
 
 MOST_NESTING = 10  # deeper nodes go on in a section of their own, as browsers limit nesting and pages have a width
@@ -61,17 +62,29 @@ def _card(card: Card) -> str:
     checklist = "".join(f'<span class="ft-check">{_text(condition)}</span>' for condition in card.checklist)
     bar = "".join(f'<span style="width:{part.share:.1%};background:{part.colour}"></span>' for part in card.mix)
     key = "".join(f'<span><i style="background:{part.colour}"></i>{_text(part.caption)}</span>' for part in card.mix)
+    lines = "".join(f"<br>{_text(line)}" for line in card.lines)
+    bar = bar and f'<span class="ft-bar">{bar}</span>'
     return (
-        f'<span class="ft-card" style="background:{card.fill}"><b>{_text(card.title)}</b>{checklist}'
-        f'<span class="ft-bar">{bar}</span><small>{key}<span>{card.footer}</span></small></span>'
+        f'<span class="ft-card" style="background:{card.fill}"><b>{_text(card.title)}</b>{checklist}{lines}'
+        f"{bar}<small>{key}<span>{card.footer}</span></small></span>"
     )
 
 
-def _sections(cards: list[Card]) -> Iterator[str]:
-    drawn = [_card(card) for card in cards]
+def _branch_style(answers: Iterable[str]) -> str:
+    """The style sheet has room for "yes" and "no"."""
+    if (longest := max(map(len, answers))) <= len("yes"):
+        return ""
+    width = min(longest, LINE_LENGTH) / 2 + 1
+    return f' style="grid-template-columns:{width:g}em minmax(14em, 1fr);overflow-wrap:anywhere"'
+
+
+def _sections(cards: dict[int, Card]) -> Iterator[str]:
+    drawn = {node: _card(card) for node, card in cards.items()}
     # A notebook may show several trees on one page, and each needs its own link targets.
-    prefix = "ft-" + hashlib.sha256("".join(drawn).encode()).hexdigest()[:8]
-    roots = [0]
+    prefix = "ft-" + hashlib.sha256("".join(drawn.values()).encode()).hexdigest()[:8]
+    first, *asides = find_roots(cards)
+    roots = [first]
+    opened = set(islice(cards, MOST_OPEN_NODES))
 
     def subtree(node: int, nesting: int) -> Iterator[str]:
         if not cards[node].children:
@@ -80,22 +93,26 @@ def _sections(cards: list[Card]) -> Iterator[str]:
             roots.append(node)
             yield f'<a class="ft-card" id="{prefix}-to-{node}" href="#{prefix}-{node}">Go on at node {node}</a>'
         else:
-            yield f"<details{' open' * (node < MOST_OPEN_NODES)}><summary>{drawn[node]}</summary>"
-            for child, answer in zip(cards[node].children, ("yes", "no"), strict=True):
-                yield f'<div class="ft-branch"><span class="ft-answer">{answer}</span>'
+            yield f"<details{' open' * (node in opened)}><summary>{drawn[node]}</summary>"
+            style = _branch_style(cards[node].children.values())
+            for child, answer in cards[node].children.items():
+                yield f'<div class="ft-branch"{style}><span class="ft-answer">{_text(answer)}</span>'
                 yield from subtree(child, nesting + 1)
                 yield "</div>"
             yield "</details>"
 
     for root in roots:
-        if root:
+        if root != first:
             yield f'<p id="{prefix}-{root}">Node {root} (<a href="#{prefix}-to-{root}">back</a>)</p>'
         yield from subtree(root, 0)
+    yield from (f"<p>{drawn[aside]}</p>" for aside in asides)
 
 
-def _fragment(model: Any, fitted: FittedModel, cards: list[Card]) -> str:
-    n_conditions = fitted.tree.n_conditions
-    heading = f"<p><b>{_text(type(model).__name__)}</b>: {n_conditions:,} condition{'s' * (n_conditions != 1)}</p>"
+def _fragment(model: Any, fitted: FittedModel, cards: dict[int, Card]) -> str:
+    n_conditions, n_terms = fitted.tree.n_conditions, sum(fitted.term_uses.values())
+    sizes = [f"{n_conditions:,} condition{'s' * (n_conditions != 1)}"] * bool(n_conditions or not n_terms)
+    sizes += [f"{n_terms:,} coefficient{'s' * (n_terms != 1)}"] * bool(n_terms)
+    heading = f"<p><b>{_text(type(model).__name__)}</b>: {', '.join(sizes)}</p>"
     # The last two classes keep a notebook's MathJax away from names with a $.
     opening = '<div class="fasttree tex2jax_ignore mathjax_ignore">'
     return "\n".join([f"<style>\n{_STYLE}\n</style>", opening, heading, *_sections(cards), "</div>"])
@@ -107,7 +124,7 @@ def notebook_html(model: Any) -> str:
 
 
 def export_html(model: Any, *, feature_names: Sequence[str] | None = None, max_depth: int | None = None) -> str:
-    """A fitted tree as one page that needs no network. A click on a test folds or unfolds what is below it.
+    """A fitted model as one page that needs no network. A click on a test folds or unfolds what is below it.
 
     `max_depth` leaves out the levels below that one.
     """

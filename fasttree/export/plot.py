@@ -21,7 +21,7 @@ def plot_tree(
     Without `ax`, a new figure takes the size that the tree needs. Text scales with the axes, so it never overlaps.
     `max_depth` leaves out the levels below that one. By default, as many levels are drawn as fit in 1,000 nodes.
     """
-    cards = make_cards(FittedModel.of(model, "plot_tree", feature_names), max_depth, MOST_PLOTTED_NODES)
+    cards = make_cards(FittedModel.of(model, "plot_tree", feature_names), max_depth, MOST_PLOTTED_NODES, is_brief=True)
     if find_spec("matplotlib") is None:
         raise ModuleNotFoundError("plot_tree needs matplotlib: pip install matplotlib", name="matplotlib")
     from fasttree.export.plot_drawing import draw_cards

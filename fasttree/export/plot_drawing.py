@@ -12,7 +12,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from fasttree.export.cards import Card, wrap
+from fasttree.export.cards import PLAIN_LINE_LENGTH, Card, find_roots, wrap
 
 FONT_SIZE = 10
 LINE_HEIGHT = 13
@@ -20,7 +20,8 @@ PADDING = 6
 INDENT = 12
 MARK_SIZE = 7
 BAR_WIDTH, BAR_HEIGHT = 100, 5
-COLUMN_GAP, ROW_GAP = 44, 8
+STEM, LEAST_REACH = 15.4, 28.6  # a link's length before its bend, and after
+ROW_GAP = 8
 HINTING_ROOM = 1.08  # fitting glyphs to pixels changes their widths
 MOST_INCHES, MOST_SQUARE_INCHES = 300, 6_000  # so that the image stays within Agg's limits, and memory
 INK, FAINT_INK, RULE = "#1b1b1b", "#555555", "#888888"
@@ -59,41 +60,76 @@ def _lines(card: Card) -> list[_Line]:
     return [
         *(_Line(line, "bold") for line in wrap(card.title)),
         *(line for condition in card.checklist for line in _marked_lines(condition, "#ffffff")),
-        _Line(""),
+        *(_Line(line) for text in card.lines for line in wrap(text, PLAIN_LINE_LENGTH)),
+        *[_Line("")] * bool(card.mix),
         *(line for part in card.mix for line in _marked_lines(part.caption, part.colour)),
         *(_Line(line, colour=FAINT_INK) for line in wrap(card.footer)),
     ]
 
 
-def _measure_widths(contents: list[list[_Line]]) -> list[float]:
-    @cache
-    def advance(character: str, weight: str) -> float:
+class _Ruler:
+    def __init__(self) -> None:
+        self._advance = cache(self._measure)
+
+    @staticmethod
+    def _measure(character: str, weight: str) -> float:
         font = FontProperties(size=FONT_SIZE, weight=weight)
         between, without = (
             text_to_path.get_text_width_height_descent(t, font, False)[0] for t in (f"|{character}|", "||")
         )
         return between - without
 
-    def width(line: _Line) -> float:
-        return line.indent + HINTING_ROOM * sum(advance(character, line.weight) for character in line.text)
+    def width(self, lines: list[_Line]) -> float:
+        widths = (line.indent + HINTING_ROOM * sum(self._advance(c, line.weight) for c in line.text) for line in lines)
+        return max(widths, default=0)
 
-    return [2 * PADDING + max(BAR_WIDTH, *map(width, lines)) for lines in contents]
+
+@dataclass
+class _Box:
+    """A card's place. The answer that leads to it stands on its left, above the link."""
+
+    lines: list[_Line]
+    width: float
+    height: float
+    answer: list[_Line]
+    reach: float  # the length of link that the answer needs
+    band: float = 0  # the height of its whole subtree
+    depth: int = 0
+    left: float = ROW_GAP / 2
+    middle: float = 0
 
 
-def _lay_out(cards: list[Card], widths: list[float], heights: list[float]) -> tuple[list[float], list[float]]:
-    """Each card's left edge and middle height. A level has a column to itself, and a subtree has a band."""
-    bands = [height + ROW_GAP for height in heights]
-    for node in reversed(range(len(cards))):
-        bands[node] = max(bands[node], sum(bands[child] for child in cards[node].children))
-    depths, middles, columns = [0] * len(cards), [bands[0] / 2] * len(cards), [0.0] * len(cards)
-    for node, card in enumerate(cards):
-        columns[depths[node]] = max(columns[depths[node]], widths[node] + COLUMN_GAP)
-        top = middles[node] - sum(bands[child] for child in card.children) / 2
-        for child in card.children:
-            depths[child], middles[child] = depths[node] + 1, top + bands[child] / 2
-            top += bands[child]
-    lefts = list(accumulate(columns, initial=ROW_GAP / 2))
-    return [lefts[depth] for depth in depths], middles
+def _measure(cards: dict[int, Card]) -> dict[int, _Box]:
+    ruler, boxes = _Ruler(), {}
+    answers = {child: answer for card in cards.values() for child, answer in card.children.items()}
+    for node, card in cards.items():
+        lines, answer = _lines(card), [_Line(line, colour=FAINT_INK) for line in wrap(answers.get(node, ""))]
+        width, height = 2 * PADDING + max(BAR_WIDTH, ruler.width(lines)), 2.0 * PADDING + LINE_HEIGHT * len(lines)
+        boxes[node] = _Box(lines, width, height, answer, max(LEAST_REACH, ruler.width(answer) + 8))
+    return boxes
+
+
+def _lay_out(cards: dict[int, Card]) -> dict[int, _Box]:
+    """A level has a column to itself, and a subtree has a band. Cards with no parent go under the tree."""
+    boxes, roots, bottom = _measure(cards), find_roots(cards), 0.0
+    for node, box in reversed(boxes.items()):
+        own = max(box.height, 2 * LINE_HEIGHT * len(box.answer)) + ROW_GAP
+        box.band = max(own, sum(boxes[child].band for child in cards[node].children))
+    for root in roots:
+        boxes[root].middle, bottom = bottom + boxes[root].band / 2, bottom + boxes[root].band
+    widths, reaches = [0.0] * len(boxes), [0.0] * len(boxes)
+    for node, box in boxes.items():
+        if box.depth or node == roots[0]:
+            widths[box.depth] = max(widths[box.depth], box.width)
+        children = [boxes[child] for child in cards[node].children]
+        top = box.middle - sum(child.band for child in children) / 2
+        for child in children:
+            child.depth, child.middle, top = box.depth + 1, top + child.band / 2, top + child.band
+            reaches[box.depth] = max(reaches[box.depth], child.reach)
+    lefts = list(accumulate((w + STEM + reach for w, reach in zip(widths, reaches, strict=True)), initial=ROW_GAP / 2))
+    for box in boxes.values():
+        box.left, box.reach = lefts[box.depth], reaches[box.depth - 1]
+    return boxes
 
 
 class _Canvas:
@@ -111,10 +147,11 @@ class _Canvas:
         text.set_in_layout(False)
         text.rescale()
 
-    def card(self, card: Card, lines: list[_Line], left: float, middle: float, width: float, height: float) -> None:
-        self._box(left, middle - height / 2, width, height, card.fill)
-        for position, line in enumerate(lines):
-            x, baseline = left + PADDING, middle - height / 2 + PADDING + position * LINE_HEIGHT + FONT_SIZE
+    def card(self, card: Card, box: _Box) -> None:
+        top = box.middle - box.height / 2
+        self._box(box.left, top, box.width, box.height, card.fill)
+        for position, line in enumerate(box.lines):
+            x, baseline = box.left + PADDING, top + PADDING + position * LINE_HEIGHT + FONT_SIZE
             if line.mark:
                 self._box(x, baseline - MARK_SIZE, MARK_SIZE, MARK_SIZE, line.mark)
             if line.text:
@@ -124,10 +161,11 @@ class _Canvas:
                 self._box(x, baseline - BAR_HEIGHT - 1, part.share * BAR_WIDTH, BAR_HEIGHT, part.colour, "none")
                 x += part.share * BAR_WIDTH
 
-    def link(self, start: tuple[float, float], end: tuple[float, float], answer: str) -> None:
-        bend = end[0] - 0.65 * COLUMN_GAP
-        self._links.append([start, (bend, start[1]), (bend, end[1]), end])
-        self._text(bend + 4, end[1] - 4, _Line(answer, colour=FAINT_INK))
+    def link(self, parent: _Box, child: _Box) -> None:
+        bend, start = child.left - child.reach, (parent.left + parent.width, parent.middle)
+        self._links.append([start, (bend, parent.middle), (bend, child.middle), (child.left, child.middle)])
+        for position, line in enumerate(reversed(child.answer)):
+            self._text(bend + 4, child.middle - 4 - position * LINE_HEIGHT, line)
 
     def finish(self, line_width: float) -> None:
         corners, fills, edges = zip(*self._shapes, strict=True)
@@ -144,19 +182,18 @@ def _new_axes(width: float, height: float) -> Axes:
     return pyplot.figure(figsize=(across * scale, down * scale), layout="none").add_axes((0, 0, 1, 1))
 
 
-def draw_cards(cards: list[Card], ax: Axes | None) -> Axes:
-    contents = [_lines(card) for card in cards]
-    widths, heights = _measure_widths(contents), [2.0 * PADDING + LINE_HEIGHT * len(lines) for lines in contents]
-    lefts, middles = _lay_out(cards, widths, heights)
-    width, height = max(map(sum, zip(lefts, widths, strict=True))) + ROW_GAP / 2, 2 * middles[0]
+def draw_cards(cards: dict[int, Card], ax: Axes | None) -> Axes:
+    boxes = _lay_out(cards)
+    width = max(box.left + box.width for box in boxes.values()) + ROW_GAP / 2
+    height = max(box.middle + box.band / 2 for box in boxes.values())
     ax = _new_axes(width, height) if ax is None else ax
     ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal")
     ax.set_axis_off()
     ax.apply_aspect()
     canvas = _Canvas(ax)
-    for node, card in enumerate(cards):
-        canvas.card(card, contents[node], lefts[node], middles[node], widths[node], heights[node])
-        for child, answer in zip(card.children, ("yes", "no"), strict=False):
-            canvas.link((lefts[node] + widths[node], middles[node]), (lefts[child], middles[child]), answer)
+    for node, card in cards.items():
+        canvas.card(card, boxes[node])
+        for child in card.children:
+            canvas.link(boxes[node], boxes[child])
     canvas.finish(line_width=0.8 * min(1, ax.bbox.width * 72 / ax.figure.dpi / width))
     return ax

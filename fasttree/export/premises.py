@@ -1,7 +1,7 @@
 """What is known of the rows that reach a node, with nothing said twice."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from fasttree.data.schema import Schema
@@ -54,9 +54,9 @@ class Premise:
             position = max(pending)
             pending.remove(position)
             test = self._open_part(tests.pop(position), values)
-            if test.m > len(test.conditions):
+            if test.m > len(test.conditions) or (test.most is not None and test.most < 0):
                 return None
-            if test.m == len(test.conditions):
+            if test.is_all:
                 for condition in test.conditions:
                     values[condition.column] = self._narrow(condition, values)
                     if not values[condition.column]:
@@ -64,7 +64,7 @@ class Premise:
                 # What is now known may settle part of an earlier test.
                 columns = {condition.column for condition in test.conditions}
                 pending |= {key for key, other in tests.items() if any(c.column in columns for c in other.conditions)}
-            elif test.m > 0:
+            elif test.constant is None:
                 tests[position] = test
         return type(self)(self.schema, values, tuple(dict.fromkeys(tests[key] for key in sorted(tests))))
 
@@ -74,10 +74,41 @@ class Premise:
 
     def _open_part(self, test: Quorum, values: dict[int, Any]) -> Quorum:
         """The test without the conditions that `values` settle."""
-        m, conditions = test.m, []
+        n_met, conditions = 0, []
         for condition in test.conditions:
             if not self._narrow(opposite(condition), values):
-                m -= 1
+                n_met += 1
             elif self._narrow(condition, values):
                 conditions.append(condition)
-        return Quorum(m, tuple(conditions))
+        most = None if test.most is None or test.most - n_met >= len(conditions) else test.most - n_met
+        return Quorum(max(test.m - n_met, 0), tuple(conditions), most)
+
+
+@dataclass(frozen=True)
+class BlendedPremise:
+    """A row's share is a product. Each column in `values` gives 1 for those values, 0 for others, and its share if it
+    is missing. Each of the `failed` tests gives 1 less the share that passes it.
+
+    No condition is dropped for being settled, since it still takes its share of a missing value.
+    """
+
+    schema: Schema
+    values: dict[int, tuple[Any, float]] = field(default_factory=dict)
+    failed: tuple[Quorum, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.values) + len(self.failed)
+
+    def given(self, test: Quorum) -> Self:
+        values = dict(self.values)
+        for condition, share in zip(test.conditions, test.shares or (), strict=True):
+            accepted = accepted_values(condition, self.schema)
+            known, known_share = values.get(condition.column, (accepted, 1.0))
+            values[condition.column] = known & accepted, known_share * share
+        return replace(self, values=values)
+
+    def given_not(self, test: Quorum) -> Self:
+        if len(test.conditions) != 1 or test.shares is None:
+            return replace(self, failed=(*self.failed, test))
+        condition = replace(test.conditions[0], negated=not test.conditions[0].negated)
+        return self.given(Quorum(1, (condition,), shares=(1 - test.shares[0],)))

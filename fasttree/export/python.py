@@ -1,145 +1,156 @@
-"""A tree as one Python function."""
+"""A model as one Python function."""
 
 import math
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from fasttree.data.schema import Kind, plain_label
-from fasttree.export.fitted import FittedModel
+from fasttree.data.schema import Kind
+from fasttree.export.fitted import Branch, FittedModel
 from fasttree.export.logic import Quorum, listed_codes
-from fasttree.export.matching import match_labels
+from fasttree.export.python_rows import Row, literal, number
 from fasttree.export.wording import describe_threshold
+from fasttree.model.branching import CLASS_TIE, Blending, Fork
+from fasttree.model.equations import Term
 from fasttree.model.node_tests import Condition
 
 _HEAD = '''\
 def predict(row):
-    """The class of one row, whose values are looked up by {lookup}."""'''
+    """The {result} of one row, whose values are looked up by {lookup}."""'''
 
-_READ_ROW = """\
-x = {{name: row[name] for name in [{names}]}}
-for name, value in x.items():
-    if value is None or type(value).__name__ == "NAType" or value != value:
-        x[name] = float("nan")"""
-
-# Times become microseconds, rounded up, as in fasttree.data.values.
-_READ_DATE = """\
-if hasattr(value, "astype"):
-    whole = value.astype("M8[us]")
-    x[name] = float(int(whole.astype("i8")) + bool(whole < value))
-else:
-    ticks = (value.toordinal() - 719163) * 86400000000
-    if hasattr(value, "hour"):
-        ticks += ((value.hour * 60 + value.minute) * 60 + value.second) * 1000000 + value.microsecond
-        ticks -= round(value.utcoffset().total_seconds() * 1000000) if value.tzinfo else 0
-    x[name] = float(ticks + (getattr(value, "nanosecond", 0) > 0))"""
-_READ_DURATION = """\
-if hasattr(value, "astype"):
-    whole = value.astype("m8[us]")
-    x[name] = float(int(whole.astype("i8")) + bool(whole < value))
-else:
-    ticks = (value.days * 86400 + value.seconds) * 1000000 + value.microseconds
-    x[name] = float(ticks + (getattr(value, "nanoseconds", 0) > 0))"""
-_READERS = {
-    Kind.NUMBER: "x[name] = float(value)",
-    Kind.BOOLEAN: "x[name] = float(value)",
-    Kind.DATE: _READ_DATE,
-    Kind.ZONED_DATE: _READ_DATE,
-    Kind.DURATION: _READ_DURATION,
-    Kind.CATEGORY: "x[name] = str(value)",
-}
+_CHOOSE_CLASS = """\
+sums = dict.fromkeys([{classes}], 0.0)
+for share, probabilities in reached:
+    for label, probability in probabilities.items():
+        sums[label] += share * probability
+least = max(sums.values()) - {tie}
+return next(label for label in sums if sums[label] >= least)"""
 
 
-def _has_literal(value: Any) -> bool:
-    value = plain_label(value)
-    if isinstance(value, tuple):
-        return all(map(_has_literal, value))
-    return value is None or isinstance(value, str | bytes | int) or (isinstance(value, float) and not math.isnan(value))
-
-
-def _literal(value: Any) -> str:
-    """Through the built-in types' own repr, which a subclass cannot change. Any other value is written as its text."""
-    value = plain_label(value)
-    if not _has_literal(value):
-        return str.__repr__(str(value))
-    if isinstance(value, tuple):
-        return f"({''.join(f'{_literal(item)}, ' for item in value).rstrip()})"
-    if isinstance(value, float) and math.isinf(value):
-        return "1e999" if value > 0 else "-1e999"
-    base: Any = next(base for base in (bool, int, float, str, bytes, type(None)) if isinstance(value, base))
-    return base.__repr__(value)
-
-
-def _number(value: float) -> str:
-    return repr(value).removesuffix(".0").replace("inf", "1e999")
+def _indent(lines: Iterable[str]) -> Iterator[str]:
+    return (f"    {line}" for line in lines)
 
 
 class _Writer:
     def __init__(self, model: FittedModel) -> None:
-        self._model, schema = model, model.schema
-        self._names: dict[int, str] = {}
-        self._keys: dict[int, Sequence[Any]] = {}
-        self._names_by_reader: dict[str, list[str]] = {}
-        for column in model.tree.used_columns().tolist():
-            name = column if schema.names is None else schema.names[column]
-            if not _has_literal(name):
-                raise ValueError(f"The column name {name!r} cannot be written in Python. Pass feature_names.")
-            self._names[column], kind = _literal(name), schema.kind(column)
-            if kind is Kind.CATEGORY:
-                self._keys[column] = schema.categories[column].labels
-                if all(map(_has_literal, self._keys[column])):
-                    continue
-                matching = match_labels(schema, column)
-                kind, self._keys[column] = matching.kind, matching.keys
-            self._names_by_reader.setdefault(_READERS[kind], []).append(self._names[column])
-        if len(set(self._names.values())) < len(self._names):
-            raise ValueError("feature_names gives two columns the same name.")
+        self._model, self._row = model, Row(model)
 
-    def read_row(self) -> Iterator[str]:
-        if self._names:
-            yield textwrap.indent(_READ_ROW, "    ").format(names=", ".join(self._names.values()))
-        for reader, names in self._names_by_reader.items():
-            yield f"        elif name in {{{', '.join(names)}}}:"
-            yield textwrap.indent(reader, " " * 12)
+    def _concept(self, column: int) -> str:
+        return f"concept_{column - self._model.inputs.n_columns + 1}"
 
     def _condition(self, condition: Condition) -> tuple[str, str]:
         """The code, and a comment if it needs one."""
         schema, column = self._model.schema, condition.column
-        value = f"x[{self._names[column]}]"
+        value = self._concept(column) if column in self._model.concepts else self._row.value(column)
         if condition.codes is not None:
-            keys = [
-                _literal(self._keys[column][code - 1]) for code in listed_codes(condition, schema.categories[column])
-            ]
-            listed = f"{{{', '.join(keys)}}}" if keys else "()"
+            listed = self._row.labels(column, listed_codes(condition, schema.categories[column]))
             return f"{value} {'not in' if condition.with_missing else 'in'} {listed}", ""
         # NaN fails every comparison, so it passes the opposite one under `not`.
         operator = ">" if condition.negated != condition.with_missing else "<="
-        code = f"{'not ' * condition.with_missing}{value} {operator} {_number(condition.threshold)}"
+        code = f"{'not ' * condition.with_missing}{value} {operator} {number(condition.threshold)}"
         is_time = schema.kind(column) not in (Kind.NUMBER, Kind.BOOLEAN) and math.isfinite(condition.threshold)
         return code, f"  # {describe_threshold(condition.threshold, schema.kind(column))}" if is_time else ""
 
-    def _if(self, test: Quorum) -> Iterable[str]:
-        conditions = [self._condition(condition) for condition in test.conditions]
-        if len(conditions) == 1:
-            return ["if {}:{}".format(*conditions[0])]
-        joint = "or" if test.m == 1 else "and" if test.m == len(conditions) else "+"
-        lines = [f"    {f'{joint} ' if i else ''}({code}){comment}" for i, (code, comment) in enumerate(conditions)]
-        return ["if (", *lines, f") >= {test.m}:" if joint == "+" else "):"]
+    def _joined(self, test: Quorum, joint: str) -> list[str]:
+        conditions = enumerate(map(self._condition, test.conditions))
+        return [f"    {f'{joint} ' if i else ''}({code}){comment}" for i, (code, comment) in conditions]
 
-    def subtree(self, node: int, margin: str) -> Iterator[str]:
-        cases, last = self._model.cases(node)
+    def _test(self, before: str, test: Quorum, after: str = "") -> list[str]:
+        if test.constant is not None:
+            return [f"{before}{test.constant}{after}"]
+        if len(test.conditions) == 1:
+            code, comment = self._condition(test.conditions[0])
+            return [f"{before}{code}{after}{comment}"]
+        joint = "or" if test.m == 1 else "and" if test.is_all else "+"
+        return [f"{before}(", *self._joined(test, joint), f") >= {test.m}{after}" if joint == "+" else f"){after}"]
+
+    def _term(self, term: Term) -> str:
+        code = self._row.value(term.column)
+        if term.codes is not None:
+            code += f" in {self._row.labels(term.column, filter(None, term.codes))}"
+        return self._row.unless_missing(term.column, code, term.fill)
+
+    def _leaf(self, node: int) -> Iterator[str]:
+        prediction, terms = self._model.prediction(node), self._model.terms(node)
+        constant = repr(prediction).replace("inf", "1e999") if self._model.is_numeric else literal(prediction)
+        if terms:
+            yield f"total = {constant}"
+        for coefficient, term in terms:
+            shared = self._model.shared_terms.get(term)
+            yield f"total += {number(coefficient)} * {f'term_{shared}' if shared else f'({self._term(term)})'}"
+        yield f"return {'total' if terms else constant}"
+
+    def _subtree(self, node: int) -> Iterator[str]:
+        (cases, last), counted = self._model.cases(node), None
         for test, child in cases:
-            yield from (margin + line for line in self._if(test))
-            yield from self.subtree(child, margin + "    ")
-        yield f"{margin}return {_literal(self._model.label(last))}"
+            if test.most is None:
+                yield from self._test("if ", test, ":")
+            else:
+                if test.conditions is not counted:
+                    yield from ["count = (", *self._joined(test, "+"), ")"]
+                    counted = test.conditions
+                yield f"if count == {test.m}:" if test.m == test.most else f"if {test.m} <= count <= {test.most}:"
+            yield from _indent(self._subtree(child))
+        yield from self._leaf(last)
+
+    def _factors(self, test: Quorum) -> Iterator[str]:
+        for condition, share in zip(test.conditions, test.shares or (), strict=True):
+            code, comment = self._condition(condition)
+            yield f"({self._row.unless_missing(condition.column, code, share)}){comment}"
+
+    def _share_out(self, node: int, branches: list[Branch], level: int) -> Iterator[str]:
+        """Deal with all but the last branch, and leave that one's share in this level's variable."""
+        share, part = f"share_{level}", f"share_{level + 1}"
+        *others, (last_test, last) = branches
+        if self._model.fork(node) != Fork.YES_NO:
+            for test, child in others:
+                yield f"{part} = {share} * {next(self._factors(test))}"
+                yield from self._blend(child, level + 1)
+            yield f"{share} *= {next(self._factors(last_test))}"
+            return
+        factors, other = self._factors(self._model.test(node)), others[0][1]
+        yield f"passes = {next(factors, 1)}"
+        yield from (f"passes *= {factor}" for factor in factors)
+        yes, no = (part, share) if other < last else (share, part)
+        yield f"{yes}, {no} = {share} * passes, {share} * (1 - passes)"
+        yield from self._blend(other, level + 1)
+
+    def _blend(self, node: int, level: int) -> Iterator[str]:
+        model = self._model
+        while branches := model.branches(node):
+            branches = model.largest_last(branches)
+            yield f"if share_{level}:"
+            yield from _indent(self._share_out(node, branches, level))
+            node = branches[-1][1]
+        shares = model.tree.probabilities[node]
+        listed = ", ".join(f"{literal(model.classes[k])}: {number(float(shares[k]))}" for k in shares.nonzero()[0])
+        yield f"if share_{level}:"
+        yield f"    reached.append((share_{level}, {{{listed}}}))"
+
+    def _blended_tree(self, blending: Blending) -> Iterator[str]:
+        yield "# A missing value sends a share of the row down each branch, and the leaves' probabilities are mixed."
+        yield "reached, share_1 = [], 1.0"
+        yield from self._blend(0, 1)
+        classes = ", ".join(literal(self._model.classes[k]) for k in blending.class_order)
+        yield from _CHOOSE_CLASS.format(classes=classes, tie=CLASS_TIE).split("\n")
+
+    def body(self) -> Iterator[str]:
+        model, blending = self._model, self._model.tree.blending
+        yield from self._row.read()
+        if model.term_uses or model.blends:
+            yield from self._row.find_missing()
+        for column, test in model.concepts.items():
+            yield f"# {literal(model.schema.name(column))}"
+            yield from self._test(f"{self._concept(column)} = ", test)
+        yield from (f"term_{shared} = {self._term(term)}" for term, shared in model.shared_terms.items())
+        yield from self._blended_tree(blending) if blending is not None and model.blends else self._subtree(0)
 
 
 def export_python(model: Any, *, feature_names: Sequence[str] | None = None) -> str:
-    """The source of a function `predict(row)`, which imports nothing and gives the class that the model does.
+    """The source of a function `predict(row)`, which imports nothing and gives the class or number that the model does.
 
     `row` is a dict or anything else indexed by column name, or by position if the model has no names.
     """
     fitted = FittedModel.of(model, "export_python", feature_names)
-    writer = _Writer(fitted)
-    head = _HEAD.format(lookup="position" if fitted.schema.names is None else "column name")
-    return "\n".join([head, *writer.read_row(), *writer.subtree(0, "    "), ""])
+    lookup = "position" if fitted.inputs.names is None else "column name"
+    head = _HEAD.format(result="prediction" if fitted.is_numeric else "class", lookup=lookup)
+    return "\n".join([head, *_indent(_Writer(fitted).body()), ""])

@@ -1,21 +1,26 @@
 """A tree as if-then rules."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
 from fasttree.data.schema import Schema
 from fasttree.export.fitted import FittedModel
-from fasttree.export.premises import Premise, Span
+from fasttree.export.outcomes import Outcomes
+from fasttree.export.premises import BlendedPremise, Premise, Span
 from fasttree.export.wording import (
-    describe_class,
+    describe_as_premise,
+    describe_bound,
+    describe_clauses,
     describe_condition,
+    describe_failure,
     describe_rows,
     describe_test,
-    describe_threshold,
     one_line,
+    with_share,
 )
+from fasttree.model.branching import Fork
 from fasttree.model.node_tests import Condition
 
 # A longer premise is given a name, or a deep tree's rules would grow with the square of its size.
@@ -30,59 +35,93 @@ def _describe_values(column: int, values: Span | frozenset[int], schema: Schema)
     below = math.nextafter(values.low, -math.inf) if values.low <= values.high else math.inf
     if math.inf in (values.high, below):
         return describe_condition(Condition(column, below, None, True, values.with_missing), schema)
-    low, high = (describe_threshold(end, schema.kind(column)) for end in (below, values.high))
-    return f"{low} < {one_line(schema.name(column))} <= {high}" + " or missing" * values.with_missing
+    (low, has_low), (high, lacks_high) = (describe_bound(end, schema.kind(column)) for end in (below, values.high))
+    text = f"{low} {'<=' if has_low else '<'} {one_line(schema.name(column))} {'<' if lacks_high else '<='} {high}"
+    return text + " or missing" * values.with_missing
 
 
-def _describe_premise(premise: Premise, group: int | None) -> list[str]:
+def _describe_blended(premise: BlendedPremise) -> list[list[str]]:
+    schema, clauses = premise.schema, []
+    for column, (values, share) in premise.values.items():
+        clauses.append([with_share(_describe_values(column, values, schema), column, share, schema)])
+    return clauses + [describe_failure(test, schema) for test in premise.failed]
+
+
+def _describe_premise(premise: Premise | BlendedPremise, group: int | None) -> list[str]:
     clauses = [] if group is None else [[f"in group {group}"]]
+    if isinstance(premise, BlendedPremise):
+        return describe_clauses(clauses + _describe_blended(premise))
     clauses += [[_describe_values(column, values, premise.schema)] for column, values in premise.values.items()]
-    clauses += [describe_test(test, premise.schema) for test in premise.tests]
-    lines: list[str] = []
-    for first, *others in clauses:
-        lines += [f"  {'and' if lines else 'if':<5}{first}", *(f"       {line}" for line in others)]
-    return lines or ["  if   always"]
+    return describe_clauses(clauses + [describe_test(test, premise.schema) for test in premise.tests])
 
 
-def _sole_classes(model: FittedModel) -> list[int]:
-    """By node, the class that every leaf below it predicts, or -1 if they differ."""
-    classes = model.tree.predictions.tolist()
+def _stand_ins(model: FittedModel) -> list[int]:
+    """By node, a leaf that predicts what every leaf below it does, or -1 if there is none."""
+    leaves, predictions = list(range(model.tree.n_nodes)), model.tree.predictions.tolist()
     for node in reversed(range(model.tree.n_nodes)):
         if children := model.children(node):
-            yes, no = children
-            classes[node] = classes[yes] if classes[yes] == classes[no] else -1
-    return classes
+            first, *others = leaves[children.start : children.stop]
+            may_join = first >= 0 and not model.is_numeric and not model.blends
+            is_alike = may_join and all(leaf >= 0 and predictions[leaf] == predictions[first] for leaf in others)
+            leaves[node] = first if is_alike else -1
+    return leaves
 
 
-def _describe_record(model: FittedModel, node: int, predicted: int) -> str:
-    n_rows, weights = model.tree.n_rows[node], model.tree.class_weights[node]
-    support = f"support {describe_rows(n_rows)}, {n_rows / max(model.tree.n_rows[0], 1):.1%}"
-    return f"{support}; accuracy {weights[predicted] / weights.sum():.1%}" if weights.any() else support
+class _Writer:
+    def __init__(self, model: FittedModel) -> None:
+        self._model, self.outcomes, self._numbers = model, Outcomes(model), count(1)
+
+    def _record(self, node: int, leaf: int) -> str:
+        tree = self._model.tree
+        n_rows, weights = tree.n_rows[node], tree.class_weights[node]
+        support = f"support {describe_rows(n_rows)}, {n_rows / max(tree.n_rows[0], 1):.1%}"
+        if not weights.any():
+            return support
+        if self._model.is_numeric:
+            return f"{support}; {', '.join(self.outcomes.spread(node))}"
+        return f"{support}; accuracy {weights[tree.predictions[leaf]] / weights.sum():.1%}"
+
+    def _rule(self, premise: list[str], node: int, leaf: int) -> str:
+        first, *others = self.outcomes.conclusion(leaf)
+        heading = f"Rule {next(self._numbers)}  ({self._record(node, leaf)})"
+        return "\n".join([heading, *premise, f"  then {first}", *(f"       {line}" for line in others)])
+
+    def in_order(self) -> Iterator[str]:
+        for test, leaf in self._model.rules():
+            yield self._rule(describe_as_premise(test, self._model.schema), leaf, leaf)
+
+    def by_path(self) -> Iterator[str]:
+        model, stand_ins, group_numbers = self._model, _stand_ins(self._model), count(1)
+        nothing = BlendedPremise(model.schema) if model.blends else Premise(model.schema)
+        pending: list[tuple[int, Premise | BlendedPremise | None, int | None]] = [(0, nothing, None)]
+        while pending:
+            node, premise, group = pending.pop()
+            if premise is None:
+                continue
+            if stand_ins[node] >= 0:
+                yield self._rule(_describe_premise(premise, group), node, stand_ins[node])
+                continue
+            if len(premise) >= MOST_CLAUSES:
+                lines = _describe_premise(premise, group)
+                premise, group = nothing, next(group_numbers)
+                yield "\n".join([f"Group {group}", *lines])
+            if isinstance(premise, BlendedPremise) and model.fork(node) == Fork.YES_NO:
+                test, (yes, no) = model.test(node), model.children(node)
+                pending += [(no, premise.given_not(test), group), (yes, premise.given(test), group)]
+            else:
+                pending += [(child, premise.given(test), group) for test, child in reversed(model.branches(node))]
+
+
+def describe_rules(model: FittedModel) -> str:
+    writer = _Writer(model)
+    return writer.outcomes.frame(list(writer.in_order() if model.tree.is_rule_list else writer.by_path()), True)
 
 
 def export_rules(model: Any, *, feature_names: Sequence[str] | None = None) -> str:
-    """A fitted tree as if-then rules. Every row meets exactly one, and gets the class that `predict` gives it.
+    """A fitted model as if-then rules, which give each row what `predict` does.
 
-    Bounds on one column are joined, settled conditions are left out, and a subtree of one class is one rule.
-    Support is the training rows that meet a rule. Accuracy is the share of their weight that has its class.
+    Every row meets exactly one rule of a tree. Bounds on one column are joined, settled conditions are left out, and
+    a subtree of one class is one rule. A rule list keeps its order, and the first rule that a row meets decides.
+    Support is the training rows that a rule decides. Accuracy is the share of their weight that has its class.
     """
-    fitted = FittedModel.of(model, "export_rules", feature_names)
-    sole_classes, rule_numbers, group_numbers = _sole_classes(fitted), count(1), count(1)
-    blocks = []
-    pending: list[tuple[int, Premise | None, int | None]] = [(0, Premise(fitted.schema), None)]
-    while pending:
-        node, premise, group = pending.pop()
-        if premise is None:
-            continue
-        if (predicted := sole_classes[node]) >= 0:
-            heading = f"Rule {next(rule_numbers)}  ({_describe_record(fitted, node, predicted)})"
-            conclusion = f"  then {describe_class(fitted.classes[predicted])}"
-            blocks.append("\n".join([heading, *_describe_premise(premise, group), conclusion]))
-            continue
-        if len(premise) >= MOST_CLAUSES:
-            lines = _describe_premise(premise, group)
-            premise, group = Premise(fitted.schema), next(group_numbers)
-            blocks.append("\n".join([f"Group {group}", *lines]))
-        test, (yes, no) = fitted.test(node), fitted.children(node)
-        pending += [(no, premise.given(test.opposite()), group), (yes, premise.given(test), group)]
-    return "\n\n".join(blocks)
+    return describe_rules(FittedModel.of(model, "export_rules", feature_names))

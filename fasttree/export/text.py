@@ -4,33 +4,47 @@ from collections.abc import Sequence
 from typing import Any
 
 from fasttree.export.fitted import FittedModel
-from fasttree.export.wording import describe_leaf, describe_test, one_line
+from fasttree.export.outcomes import Outcomes
+from fasttree.export.rules import describe_rules
+from fasttree.export.wording import describe_answers, describe_question, one_line
+from fasttree.model.branching import Fork
 from fasttree.model.risk_table import RiskTable
 
 
-def export_text(model: Any, *, feature_names: Sequence[str] | None = None) -> str:
-    """A fitted tree as text, which says exactly what `predict` does.
-
-    A leaf shows its class, its training rows and the probability of that class. A checklist adds its risk table.
-    `feature_names` replaces the names that the model was fitted with, or x0, x1 and so on.
-    """
-    fitted = FittedModel.of(model, "export_text", feature_names)
+def _draw_tree(fitted: FittedModel, outcomes: Outcomes) -> str:
     lines = []
     pending = [(0, "", "")]  # a node, what stands before its first line, and what before its others
     while pending:
         node, lead, margin = pending.pop()
-        if not (children := fitted.children(node)):
-            lines.append(lead + describe_leaf(fitted, node))
-            continue
-        first, *others = describe_test(fitted.test(node), fitted.schema)
-        lines += [lead + first, *(margin + line for line in others)]
-        pending += [
-            (children[1], f"{margin}└─ no:  ", f"{margin}        "),
-            (children[0], f"{margin}├─ yes: ", f"{margin}│       "),
-        ]
-    if hasattr(model, "risk_table_") and fitted.tree.n_conditions:
-        lines += ["", *_describe_risks(model.risk_table_, fitted)]
+        answers = describe_answers(fitted, node)
+        first, *others = describe_question(fitted, node) if answers else outcomes.leaf(node)
+        if len(lead) != len(margin) and (answers or others):
+            lines += [lead.rstrip(), margin + first]  # a long answer would push the whole subtree to the right
+        else:
+            lines.append(lead + first)
+        lines += [margin + line for line in others]
+        width = 5 if fitted.fork(node) == Fork.YES_NO else 3
+        for position, (child, answer) in enumerate(reversed(answers.items())):
+            joint, rail = ("├─ ", "│  ") if position else ("└─ ", "   ")
+            pending.append((child, f"{margin}{joint}{f'{answer}: ':<{width}}", margin + rail + " " * width))
     return "\n".join(lines)
+
+
+def export_text(model: Any, *, feature_names: Sequence[str] | None = None) -> str:
+    """A fitted model as text, which says exactly what `predict` does. A rule list is printed as rules.
+
+    A leaf shows its class and that class's probability, or its number or equation, and its training rows.
+    A checklist adds its risk table.
+    `feature_names` replaces the names that the model was fitted with, or x0, x1 and so on.
+    """
+    fitted = FittedModel.of(model, "export_text", feature_names)
+    if fitted.tree.is_rule_list:
+        return describe_rules(fitted)
+    outcomes = Outcomes(fitted)
+    blocks = [_draw_tree(fitted, outcomes)]
+    if hasattr(model, "risk_table_") and fitted.tree.n_conditions:
+        blocks.append("\n".join(_describe_risks(model.risk_table_, fitted)))
+    return outcomes.frame(blocks)
 
 
 def _describe_risks(table: RiskTable, fitted: FittedModel) -> list[str]:

@@ -25,10 +25,7 @@ def engine(request):
     return request.param, _engine(request)
 
 
-@pytest.fixture(params=[*DIALECTS, "python", "reloaded"])
-def assert_agrees(request, tmp_path):
-    """Checks one runnable form against `predict` on each row of a frame."""
-
+def _checker(request, tmp_path):
     def predictions(model, frame):
         if request.param == "reloaded":
             fasttree.save(model, tmp_path / "model.json")
@@ -43,3 +40,15 @@ def assert_agrees(request, tmp_path):
         assert predictions(model, frame) == model.predict(frame).tolist()
 
     return check
+
+
+@pytest.fixture(params=[*DIALECTS, "python", "reloaded"])
+def assert_agrees(request, tmp_path):
+    """Checks one runnable form against `predict` on each row of a frame."""
+    return _checker(request, tmp_path)
+
+
+@pytest.fixture(params=[*DIALECTS, "python"])
+def assert_code_agrees(request, tmp_path):
+    """The same, for a model that no learner made and so cannot be saved."""
+    return _checker(request, tmp_path)

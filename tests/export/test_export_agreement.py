@@ -8,39 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from built_models import HOSTILE, above, among, at_most, build, chain, ladder, random_model, schema_of
-from printed_forms import follow_rules, follow_text
+from mixed_table import DAY, KNOWN, THRESHOLDS, mixed_frame, with_neighbours
+from printed_forms import follow
 
 from fasttree import ID2of3Classifier, MofNTreeClassifier, explain, export_rules, export_text
 from fasttree.data.schema import Kind, Schema
 
-DAY = 86_400_000_000
-NUMBERS = [-math.inf, -2.5, 0.0, 1e-12, 0.1, 7.0, 1.725e308, math.inf]
-TICKS = [-DAY, 0, 59_999_999, 18_000 * DAY, 18_000 * DAY + 500_001]
-THRESHOLDS = [NUMBERS, [-1, 0, 2, math.inf], [0, math.inf], *[[*TICKS, math.inf]] * 3]
-KNOWN = {"colour": ["blue", "green", "grey", "red"]}
 ONE_NUMBER = Schema(1, ("x",))
-
-
-def with_neighbours(numbers):
-    return [math.nextafter(number, towards) for number in numbers for towards in (-math.inf, number, math.inf)]
-
-
-def mixed_frame(rng, n_rows, colours):
-    def draw(values, dtype=None):
-        return pd.Series(rng.choice(np.array(values), n_rows), dtype=dtype).mask(rng.random(n_rows) < 0.15)
-
-    ticks = np.add.outer(TICKS, [-1, 0, 1]).ravel()
-    return pd.DataFrame(
-        {
-            "number": draw(with_neighbours(NUMBERS)),
-            "whole": draw(range(-2, 4), "Int64"),
-            "flag": draw([True, False], "boolean"),
-            "day": draw(ticks.astype("M8[us]")),
-            "zoned": draw(ticks.astype("M8[us]")).dt.tz_localize("UTC").dt.tz_convert("America/St_Johns"),
-            "wait": draw(ticks.astype("m8[us]")),
-            "colour": draw(colours, object),
-        }
-    )
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +34,8 @@ def test_every_kind_of_column_and_condition(assert_agrees, mixed_models):
         assert_agrees(model, frame)
 
 
-@pytest.mark.parametrize(("export", "follow"), [(export_text, follow_text), (export_rules, follow_rules)])
-def test_a_reader_of_the_printed_form_agrees(mixed_models, export, follow):
+@pytest.mark.parametrize("export", [export_text, export_rules])
+def test_a_reader_of_the_printed_form_agrees(mixed_models, export):
     models, frame = mixed_models
     for model in models:
         assert follow(export(model), frame, KNOWN) == model.predict(frame).tolist()
@@ -183,7 +157,7 @@ def test_a_deep_chain(assert_agrees, deep_chain):
 def test_rules_with_groups_agree(deep_chain):
     model, frame = chain(300), deep_chain[1] / 16
     assert "in group 1" in export_rules(model)
-    assert follow_rules(export_rules(model), frame, {}) == model.predict(frame).tolist()
+    assert follow(export_rules(model), frame, {}) == model.predict(frame).tolist()
 
 
 def test_a_bushy_tree_past_the_nesting_of_cases(assert_agrees):
