@@ -113,7 +113,7 @@ class _Maker:
             return Card(describe_class(model.prediction(node)), [], self._footer(node), _mix(model, node), fill)
         title, *terms = map(str.strip, self._outcomes.conclusion(node))
         span = self._highest - self._lowest
-        fill = _shade((moments[node, 0] / 2 - self._lowest) / span if span > 0 else 0.5)
+        fill = _shade((float(moments[node, 0]) / 2 - self._lowest) / span if span > 0 else 0.5)
         return Card(title, [], self._footer(node), [], fill, lines=self._cut(terms))
 
     def _question(self, node: int, lines: list[str], children: dict[int, str], n_hidden: int = 0) -> Card:

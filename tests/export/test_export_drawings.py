@@ -1,15 +1,13 @@
 import io
 import pickle
 import re
-import shutil
-import subprocess
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import sklearn
 from built_models import HOSTILE, above, build, chain, ladder, random_model
+from drawn_forms import Page, render_with_dot
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
@@ -27,39 +25,11 @@ LONG_NAMES = ("W" * 100, "a name with many words " * 5, "i" * 60)
 LONG_MODEL = random_model(np.random.default_rng(0), Schema(3, LONG_NAMES), [[0.5]] * 3, 3, LONG_NAMES)
 
 
-class Page(HTMLParser):
-    def __init__(self, source):
-        super().__init__()
-        self.texts, self.tags, self.attributes, self.deepest, self._open = [], set(), [], 0, []
-        self.feed(source)
-        assert not self._open
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.attributes += attributes
-        self._open += [tag] * (tag != "meta")
-        self.deepest = max(self.deepest, len(self._open))
-
-    def handle_endtag(self, tag):
-        assert self._open.pop() == tag
-
-    def handle_data(self, data):
-        self.texts.append(data)
-
-
 @pytest.fixture(autouse=True)
 def _no_windows():
     pyplot.switch_backend("agg")
     yield
     pyplot.close("all")
-
-
-def render_with_dot(source):
-    if shutil.which("dot") is None:
-        pytest.skip("Graphviz's dot is not installed")
-    result = subprocess.run(["dot", "-Tsvg"], input=source.encode(), capture_output=True, check=True)
-    assert b"label" not in result.stderr
-    return ["".join(text.itertext()) for text in ElementTree.fromstring(result.stdout).findall(".//{*}text")]
 
 
 def test_dot_shows_hostile_names_as_they_are():
