@@ -22,8 +22,8 @@ class Chooser:
         self._binned, self._workers = binned, workers
         self._scratch: dict[int, tuple[native.Chooser, native.Placer]] = {}
 
-    def with_scoring(self, scoring: Scoring) -> "Chooser":
-        return Chooser(self._binned, scoring, self.search, self._workers)
+    def with_scoring(self, scoring: Scoring, binned: native.Binned | None = None) -> "Chooser":
+        return Chooser(binned or self._binned, scoring, self.search, self._workers)
 
     def choose(self, counter: Counter, request: Request) -> Choices:
         def propose(start: int, stop: int) -> Proposals:

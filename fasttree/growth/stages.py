@@ -10,7 +10,8 @@ from fasttree.growth.path import trace_path
 from fasttree.growth.pruning import LEAST_SAVED_BITS, Pruner, compress
 from fasttree.growth.refinement import Goal, Refiner
 from fasttree.growth.settings import SearchSettings, StopRule, Style, charge_for
-from fasttree.growth.validation import LEAST_PRICE, Judge
+from fasttree.growth.smoothing import Smoother
+from fasttree.growth.validation import LEAST_PRICE, Judge, Verdict
 from fasttree.kernels import native
 from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
@@ -24,6 +25,7 @@ LEAST_REVISED_ROWS = 700  # with fewer, revising a tree that has room to spare o
 LEAST_REVISED_SOFT_ROWS = 3_000
 MOST_REFINED_ROWS = 50_000
 N_REGROWTHS = 5
+MOST_SMOOTHED_CELLS = 250_000
 
 # Set by cross-validation over data sets; docs/accuracy.md says which.
 SOFTNESS = 0.2
@@ -108,12 +110,32 @@ class _Stages:
         is_tight = budget is not None and verdict.size > budget
         if is_tight:
             verdict = replace(verdict, style=judge.choose(0, budget).style)
-        refines = self._options.refines and self._gains_by_revising(styles[verdict.style], is_tight)
-        trees = forest.take_roots(range(len(styles)) if is_tight and refines else [verdict.style])
-        tree = self._refine(trees, Goal(judge.loss, verdict.price, budget, is_tight), refines)
         strength = judge.best_strength(verdict, budget) if not self._is_large else judge.loss.unjudged_strength
-        tree = tree.shrunk(strength)
+        tree = self._learn_smoothed(judge, verdict, is_tight)
+        if tree is None:
+            refines = self._options.refines and self._gains_by_revising(styles[verdict.style], is_tight)
+            trees = forest.take_roots(range(len(styles)) if is_tight and refines else [verdict.style])
+            tree = self._refine(trees, Goal(judge.loss, verdict.price, budget, is_tight), refines).shrunk(strength)
         return tree, trace_path(judge, tree, verdict, strength, budget)
+
+    def _learn_smoothed(self, judge: Judge, verdict: Verdict, is_tight: bool) -> Tree | None:
+        """A tree learned from a forest, if the table is small and the forest does better on it than any tree."""
+        n_cells = self._n_rows * self._builder.binned.codes.shape[1]
+        is_small = self._n_rows <= SMALL_ROWS and n_cells <= MOST_SMOOTHED_CELLS
+        if not (self._options.refines and self._rows.steps is not None and is_small and verdict.size):
+            return None
+        smoother = Smoother(self._builder, self._rows)
+        if smoother.held_error >= judge.least_error(verdict):
+            return None
+        builder, rows = smoother.enlarge()
+        budget = self._options.budget
+        size = verdict.size if budget is None else min(2 * verdict.size, budget)
+        options = replace(self._options, budget=size, prunes=False, refines=budget is not None and size <= 64)
+        tree = _Stages(builder, rows, options, self._style, self._report).learn_unpruned()
+        counted = self._builder.count(tree, [self._rows])
+        counted = replace(counted, predictions=tree.predictions * 2.0 ** (self._rows.n_bits - rows.n_bits))
+        least_rows = self._builder.chooser.scoring.least_rows
+        return counted.cut_back(Pruner(counted, judge.loss.of_leaves(tree), builder.bins, least_rows).keep(-1))
 
     def _gains_by_revising(self, style: Style, is_tight: bool) -> bool:
         # Revising strips a soft test of the spare conditions that it was chosen for.

@@ -67,6 +67,12 @@ class Judge:
         total, squares = (self.by_style(values, keeps)[verdict.style] for values in gains)
         return float(total / np.sqrt(max(squares, 1e-300)))
 
+    def least_error(self, verdict: Verdict) -> float:
+        """The least mean loss on held-out rows at the verdict's price, in the target's own terms."""
+        keeps, tree = self.pruner.keep(verdict.price), self.pruner.tree
+        losses = self.loss.scores(tree.shrunk(self.best_strength(verdict, None)), self.held)[1]
+        return float((self.by_style(losses, keeps) / self.by_style(self.held.class_weights.sum(axis=1), keeps)).min())
+
     def best_strength(self, verdict: Verdict, budget: int | None) -> float:
         """How far to shrink leaves for the least log loss or squared error."""
         tree, keeps = self.pruner.tree, self.pruner.keep(verdict.price, budget)
