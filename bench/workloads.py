@@ -22,13 +22,17 @@ def _hold_out(X: np.ndarray, y: np.ndarray, n_rows: int) -> Workload:
 
 
 @cache
-def continuous(n_rows: int = 1_000_000, n_columns: int = 50, seed: int = 0) -> Workload:
+def numeric(n_rows: int = 1_000_000, n_columns: int = 50, seed: int = 0) -> Workload:
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n_rows + 200_000, n_columns), dtype=np.float32)
     x = X.T
     signal = x[0] * x[1] + np.sin(2 * x[2]) + x[3] + x[4] / 2 - np.abs(x[5]) + 0.8
-    y = signal + rng.normal(0, 0.5, len(X)) > 0
-    return _hold_out(X, y.astype(np.int64), n_rows)
+    return _hold_out(X, signal + rng.normal(0, 0.5, len(X)), n_rows)
+
+
+def continuous(n_rows: int = 1_000_000, n_columns: int = 50, seed: int = 0) -> Workload:
+    data = numeric(n_rows, n_columns, seed)
+    return Workload(data.X, (data.y > 0).astype(np.int64), data.X_test, (data.y_test > 0).astype(np.int64))
 
 
 def small() -> Workload:

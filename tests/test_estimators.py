@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
-from fasttree import ChecklistClassifier, ID2of3Classifier, MofNTreeClassifier, export_text
+from fasttree import ChecklistClassifier, ID2of3Classifier, MofNTreeClassifier, MofNTreeRegressor, export_text
 from fasttree.cli import main
 from fasttree.kernels.workers import count_threads
 from fasttree.learners import progress
@@ -34,7 +34,7 @@ def faulty_checks(estimator):
 
 
 @parametrize_with_checks(
-    [learner() for learner in [*LEARNERS, ChecklistClassifier]], expected_failed_checks=faulty_checks
+    [learner() for learner in [*LEARNERS, ChecklistClassifier, MofNTreeRegressor]], expected_failed_checks=faulty_checks
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

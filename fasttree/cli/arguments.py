@@ -1,7 +1,6 @@
 """The commands' arguments and help."""
 
 import argparse
-import ast
 import os
 from collections.abc import Sequence
 from importlib import import_module
@@ -9,12 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
-from fasttree.cli.learners import LEARNERS, all_parameters, option_of
+from fasttree.cli.learning_arguments import PARAMETER, add_learning
 from fasttree.cli.output import tell
 
 FORMATS = ("text", "rules", "sql", "python", "graphviz", "html")
 _COMMAND_MODULES = [f"fasttree.cli.{name}_arguments" for name in ("revise", "curve", "mining")]
-_PARAMETER = "parameter:"
 _FILE_HELP = "a CSV, TSV, Parquet, ARFF or C4.5 file, gzipped or not"
 _MODEL_HELP = "a model that `fasttree fit -o` or fasttree.save wrote"
 _EXAMPLES = {
@@ -42,30 +40,8 @@ def _path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def _value(text: str) -> Any:
-    """A number, none, true, false or a dict, and otherwise the text itself."""
-    try:
-        return ast.literal_eval(text.title() if text.isalpha() else text)
-    except (ValueError, SyntaxError, TypeError):
-        return text
-
-
 def _examples(*lines: str) -> str:
     return "examples:" + "".join(f"\n  fasttree {line}" for line in lines)
-
-
-def _add_learning(parser: argparse.ArgumentParser, parameters: dict[str, dict[str, Any]]) -> None:
-    parser.add_argument("--target", metavar="NAME", help="the column to predict (default: the last)")
-    for option, purpose in [("--ignore", "to leave out"), ("--categorical", "to read as categories, the target too")]:
-        text = f"columns {purpose}: repeat the option, or put commas between them"
-        parser.add_argument(option, metavar="NAMES", action="append", default=[], help=text)
-    parser.add_argument("--learner", choices=LEARNERS, help=f"default: {next(iter(LEARNERS))}")
-    group = parser.add_argument_group("the learners' parameters, with the default of each learner that has one")
-    for name, defaults in parameters.items():
-        is_flag = all(isinstance(default, bool) for default in defaults.values())
-        form: Any = {"action": argparse.BooleanOptionalAction} if is_flag else {"type": _value, "metavar": "VALUE"}
-        text = ", ".join(f"{learner}: {str(default).lower()}" for learner, default in defaults.items())
-        group.add_argument(option_of(name), dest=_PARAMETER + name, default=argparse.SUPPRESS, help=text, **form)
 
 
 def _build_parsers() -> tuple[_Parser, dict[str, _Parser]]:
@@ -82,11 +58,11 @@ def _build_parsers() -> tuple[_Parser, dict[str, _Parser]]:
             name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", epilog=examples
         )
 
-    parameters = all_parameters()
     fit = add_command("fit", "learn a model from a file, and print it")
+    fit.usage = "%(prog)s FILE [--target NAME] [--learner NAME] [-o MODEL] [options]"
     fit.add_argument("file", metavar="FILE", type=_path, help=_FILE_HELP)
     fit.add_argument("-o", "--output", metavar="MODEL", type=_path, help="save the model in this JSON file")
-    _add_learning(fit, parameters)
+    add_learning(fit)
 
     predict = add_command("predict", "write a model's prediction for each row of a file, as CSV")
     predict.add_argument("model", metavar="MODEL", type=_path, help=_MODEL_HELP)
@@ -100,7 +76,7 @@ def _build_parsers() -> tuple[_Parser, dict[str, _Parser]]:
     held_out = evaluate.add_mutually_exclusive_group()
     held_out.add_argument("--folds", metavar="K", type=int, help="the folds of cross-validation (default: 10)")
     held_out.add_argument("--test", metavar="FILE", type=_path, help="fit on all of FILE, and score on this file")
-    _add_learning(evaluate, parameters)
+    add_learning(evaluate)
 
     show = add_command("show", "print a saved model as text, rules, code or a drawing")
     show.add_argument("model", metavar="MODEL", type=_path, help=_MODEL_HELP)
@@ -129,5 +105,5 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     if extra:
         commands[options.command].error(f"unrecognized arguments: {' '.join(extra)}")
     given = vars(options).items()
-    options.parameters = {key.removeprefix(_PARAMETER): value for key, value in given if key.startswith(_PARAMETER)}
+    options.parameters = {key.removeprefix(PARAMETER): value for key, value in given if key.startswith(PARAMETER)}
     return options

@@ -19,9 +19,19 @@ from fasttree.kernels import native
 
 N_TREES = 40
 N_FOLDS = 5
-COLUMN_SHARE = 0.6
-N_ROWS = 4000  # at least, with the real ones
-REACH = 8  # a row's partner lies this near in the order of one tree's leaves
+COLUMN_SHARE = 0.8
+N_ROWS = 4000  # or twice the real ones, if that is more
+REACH = 5  # a row's partner lies this near in the order of one tree's leaves
+
+
+def _spread_out(edges: NDArray[np.float64]) -> NDArray[np.float32]:
+    """A column's bins from 0 to 1 by value. The missing bin and the last, which have no edge, lie just outside."""
+    places = np.zeros(len(edges))
+    if len(edges) > 3:
+        halves = edges[1:-1].clip(-1e308, 1e308) / 2
+        places[1:-1] = (halves - halves[0]) / max(halves[-1] - halves[0], 1e-300)
+    places[0], places[-1] = -1 / len(edges), places[-2] + 1 / len(edges)
+    return places.astype(np.float32)
 
 
 class Smoother:
@@ -33,7 +43,12 @@ class Smoother:
         self._real = rows.order if rows.repeats is None else rows.order.repeat(rows.repeats)
         self._weights = None if rows.has_repeats else rows.weights
         self._codes = builder.binned.codes[self._real]
-        self._is_category = builder.bins.kinds == native.VALUE_KINDS.index("category")
+        self._is_category = (builder.bins.kinds == native.VALUE_KINDS.index("category")).repeat(
+            np.diff(builder.bins.offsets)
+        )
+        self._places = np.concatenate(
+            [_spread_out(edges) for edges in np.split(builder.bins.edges, builder.bins.offsets[1:-1])]
+        )
         self._forest: list[tuple[ExtraTreeRegressor, NDArray[np.float32]]] = []
         self._leaves = np.empty((N_TREES, len(self._real)), np.intp)
         targets, folds = rows.steps[self._real] / 2.0**rows.n_bits, np.arange(len(self._real)) % N_FOLDS
@@ -50,7 +65,7 @@ class Smoother:
         self.held_error = float(np.average(errors, weights=self._weights))  # in squared steps
 
     def enlarge(self) -> tuple[Builder, RowSet]:
-        """A builder for the real and new rows, with the forest's targets."""
+        """A builder for the new rows, with the forest's targets."""
         builder, n_real = self._builder, len(self._real)
         n_rows = max(N_ROWS, 2 * n_real)
         firsts = native.draw(np.arange(n_real, dtype=np.int32), self._weights, n_rows, builder.seed)
@@ -72,11 +87,9 @@ class Smoother:
         return replace(builder, binned=binned, chooser=builder.chooser.with_scoring(scoring, binned)), rows
 
     def _draw_places(self) -> NDArray[np.float32]:
-        """Where each bin lies for one tree: numbers in order, and categories at random."""
-        sizes = np.diff(self._builder.bins.offsets)
-        places = np.arange(sizes.sum(), dtype=np.float32)
-        is_shuffled = self._is_category.repeat(sizes)
-        places[is_shuffled] = self._random.random_sample(np.count_nonzero(is_shuffled))
+        """Where each bin lies for one tree: numbers by value, and categories at random."""
+        places = self._places.copy()
+        places[self._is_category] = self._random.random_sample(np.count_nonzero(self._is_category))
         return places
 
     def _place(self, codes: NDArray[np.unsignedinteger], places: NDArray[np.float32]) -> NDArray[np.float32]:

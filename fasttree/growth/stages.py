@@ -26,11 +26,13 @@ LEAST_REVISED_SOFT_ROWS = 3_000
 MOST_REFINED_ROWS = 50_000
 N_REGROWTHS = 5
 MOST_SMOOTHED_CELLS = 250_000
+MOST_SMOOTHED_REFINED = 64  # conditions
 
 # Set by cross-validation over data sets; docs/accuracy.md says which.
 SOFTNESS = 0.2
 ERROR_SHARE, BUDGET_ERROR_SHARE = 0.5, 0.7
 THRIFT = 0.02
+SMOOTHING_LEEWAY = 6  # over the root of the rows: the best tree's score flatters it, as the folds chose it
 # Any tree at all must beat a leaf by this many standard errors on held-out rows, or else compress the labels.
 LEAST_SIGNIFICANCE = 2.4
 
@@ -119,18 +121,20 @@ class _Stages:
         return tree, trace_path(judge, tree, verdict, strength, budget)
 
     def _learn_smoothed(self, judge: Judge, verdict: Verdict, is_tight: bool) -> Tree | None:
-        """A tree learned from a forest, if the table is small and the forest does better on it than any tree."""
+        """A tree learned from a forest, if the table is small and no tree does clearly better than the forest."""
         n_cells = self._n_rows * self._builder.binned.codes.shape[1]
         is_small = self._n_rows <= SMALL_ROWS and n_cells <= MOST_SMOOTHED_CELLS
         if not (self._options.refines and self._rows.steps is not None and is_small and verdict.size):
             return None
         smoother = Smoother(self._builder, self._rows)
-        if smoother.held_error >= judge.least_error(verdict):
+        if smoother.held_error >= judge.least_error(verdict) * (1 + SMOOTHING_LEEWAY / self._n_rows**0.5):
             return None
         builder, rows = smoother.enlarge()
         budget = self._options.budget
         size = verdict.size if budget is None else min(2 * verdict.size, budget)
-        options = replace(self._options, budget=size, prunes=False, refines=budget is not None and size <= 64)
+        options = replace(
+            self._options, budget=size, prunes=False, refines=budget is not None and size <= MOST_SMOOTHED_REFINED
+        )
         tree = _Stages(builder, rows, options, self._style, self._report).learn_unpruned()
         counted = self._builder.count(tree, [self._rows])
         counted = replace(counted, predictions=tree.predictions * 2.0 ** (self._rows.n_bits - rows.n_bits))

@@ -176,7 +176,7 @@ cdef class Chooser:
 
     cdef int propose_rivals(self, Rows rows, intp node, double merit) except -1 nogil:
         """Propose the windows that might hide a better threshold: all, or those where bins show nothing."""
-        cdef intp column, with_missing, n_known, position
+        cdef intp column, with_missing, n_known, position, first, part, n_parts
         cdef Cut rival
         self.scanner.lowest = NAN
         if self.is_exact and rows.is_numeric:
@@ -190,10 +190,15 @@ cdef class Chooser:
             n_known = self.search.n_occupied[column] - self.writer.has_missing[column]
             if self.is_exact or merit == -INFINITY or n_known == 1:
                 self.load(rows, column)
+                # A number's bounds are loose at both ends of a column, and one window would take in all between.
+                first, n_parts = self.scanner.has_missing, 1 + (rows.is_numeric and merit > -INFINITY)
                 for with_missing in range(1 + self.scanner.has_missing):
-                    rival = self.scanner.rival_window(with_missing, merit, self.search.charge)
-                    if rival.following:
-                        self.writer.write_single(node, rival, self.search.charge)
+                    for part in range(n_parts):
+                        rival = self.scanner.rival_window(
+                            first + n_known * part // n_parts, first + n_known * (part + 1) // n_parts, with_missing,
+                            merit, self.search.charge)
+                        if rival.following:
+                            self.writer.write_single(node, rival, self.search.charge)
         return 0
 
     cdef int offer_cuts(self, const Cut* best, intp grid_size) except -1 nogil:

@@ -175,16 +175,18 @@ cdef class Scanner:
         cut.merit = self.sweep.merit
         return cut
 
-    cdef Cut rival_window(self, bint with_missing, double merit, double cost) noexcept nogil:
-        """The bins inside which a threshold might beat `merit`, from `last` to `following`; 0 if none.
+    cdef Cut rival_window(self, intp start, intp stop, bint with_missing, double merit, double cost) noexcept nogil:
+        """The bins, of those from start to stop, inside which a threshold might beat `merit`: `last` to `following`.
 
-        Inside a bin, a side's class counts stay within a box. Every criterion peaks at one of its corners.
+        Both are 0 if there are none. Inside a bin, a side's counts stay within a box, and every criterion peaks at a corner.
         """
         cdef intp present[MOST_CORNER_CLASSES]
         cdef intp index, k, n_present, corner, changed, first = self.n, last = -1
         self.sweep.start_bounding(merit)
         self.sweep.set_side(self.bin(0) if with_missing else NULL)
-        for index in range(self.has_missing, self.n):
+        for index in range(self.has_missing, start):
+            self.sweep.add(self.bin(index))
+        for index in range(start, stop):
             n_present = 0
             if self.table.is_mixed(self.column, self.codes[index]) and self.scorer.is_numeric:
                 if self.lowest != self.lowest:

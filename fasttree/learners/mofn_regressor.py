@@ -14,7 +14,7 @@ from fasttree.learners.tree_regressor import TreeRegressor
 from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 
-ROUNDING_SHARE = 1e-3  # of a pruned leaf's standard error
+ROUNDING_SHARE = 1e-4  # of a pruned leaf's standard error
 
 
 class MofNTreeRegressor(TreeRegressor, MofNTree):
