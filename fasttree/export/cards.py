@@ -1,5 +1,6 @@
 """What a drawing shows of each node."""
 
+import re
 import textwrap
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
@@ -50,7 +51,10 @@ class Card:
 
 
 def wrap(text: str, length: int = LINE_LENGTH) -> list[str]:
-    return [text] if 0 < len(text) <= length else textwrap.wrap(text, length, break_on_hyphens=False)
+    if 0 < len(text) <= length:
+        return [text]
+    parts = re.split(r"  (?=\[if missing: [^\]]*\]$)", text)
+    return [line for part in parts for line in textwrap.wrap(part, length, break_on_hyphens=False)]
 
 
 def _colour(position: int) -> str:
@@ -79,7 +83,7 @@ def _mix(model: FittedModel, node: int) -> list[Slice]:
 
 def _shade(fraction: float) -> str:
     """From the first colour, through white, to the second."""
-    colour, strength = COLOURS[fraction > 0.5], abs(fraction - 0.5)
+    colour, strength = COLOURS[fraction > 0.5], 0.7 * abs(fraction - 0.5)
     return "#" + bytes(255 - round((255 - channel) * strength) for channel in bytes.fromhex(colour[1:])).hex()
 
 
@@ -88,10 +92,8 @@ class _Maker:
         self._model, self._is_brief, self._outcomes = model, is_brief, Outcomes(model)
         tree = model.tree
         means = [] if tree.moments is None else tree.moments[tree.first_child < 0, 0].tolist()
-        self._lowest, self._highest = (
-            min(means, default=0.0) / 2,
-            max(means, default=0.0) / 2,
-        )  # halved lest they overflow
+        # Halved, so that their difference cannot overflow.
+        self._lowest, self._highest = min(means, default=0.0) / 2, max(means, default=0.0) / 2
 
     def _cut(self, lines: list[str]) -> list[str]:
         if self._is_brief and len(lines) > MOST_BRIEF_LINES:

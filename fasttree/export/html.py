@@ -64,10 +64,9 @@ def _card(card: Card) -> str:
     key = "".join(f'<span><i style="background:{part.colour}"></i>{_text(part.caption)}</span>' for part in card.mix)
     lines = "".join(f"<br>{_text(line)}" for line in card.lines)
     bar = bar and f'<span class="ft-bar">{bar}</span>'
-    return (
-        f'<span class="ft-card" style="background:{card.fill}"><b>{_text(card.title)}</b>{checklist}{lines}'
-        f"{bar}<small>{key}<span>{card.footer}</span></small></span>"
-    )
+    footer = card.footer and f"<small>{key}<span>{card.footer}</span></small>"
+    content = f"<b>{_text(card.title)}</b>{checklist}{lines}{bar}{footer}"
+    return f'<span class="ft-card" style="background:{card.fill}">{content}</span>'
 
 
 def _branch_style(answers: Iterable[str]) -> str:

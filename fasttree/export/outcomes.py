@@ -30,21 +30,21 @@ _FIRST_MATCH = "The first rule that a row meets decides."
 _TREE_BLEND = [
     "A missing or unseen value is shared among the branches, as [if missing] says.",
     'The share that takes "yes" is the product over the conditions of 1 (met), 0 (not met) or that share.',
-    "Add up the probabilities of the leaves, each times the share of the row that reaches it.",
+    "Add up the leaves' probabilities (1 for a class alone), each times the share of the row that reaches it.",
 ]
 _RULE_SHARE = [
-    "A row meets a rule in part if a value is missing or unseen. The part is the product over the rule's lines",
-    "of 1 (met), 0 (not met) or the [if missing] share.",
+    "A row with a missing or unseen value may meet a rule in part.",
+    "That part is the product over the rule's lines of 1 (met), 0 (not met) or the [if missing] share.",
 ]
 _RULES_BLEND = [
     *_RULE_SHARE,
     '"not all of" is 1 less such a product, and "in group" is the part that meets the group.',
-    "Add up the probabilities of the rules, each times the part that meets it.",
+    "Add up the rules' probabilities (1 for a class alone), each times the part that meets it.",
 ]
 _LIST_BLEND = [
     *_RULE_SHARE,
     "Each rule in turn takes that part of what is left of the row.",
-    "Add up the probabilities of the rules, each times the share that it took.",
+    "Add up the rules' probabilities (1 for a class alone), each times the share that it took.",
 ]
 
 
@@ -146,7 +146,6 @@ class Outcomes:
         if tree.blending is not None and self._model.blends:
             order = ", ".join(describe_label(self._model.classes[k]) for k in tree.blending.class_order)
             notes += _LIST_BLEND if tree.is_rule_list else _RULES_BLEND if as_rules else _TREE_BLEND
-            notes.append("Probabilities that are not listed are 1 for the class named and 0 for the others.")
             notes.append(f"The class is the first within {CLASS_TIE:f} of the highest sum, in the order {order}.")
         return notes + self._equation_notes()
 

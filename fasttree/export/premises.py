@@ -72,11 +72,18 @@ class Premise:
         accepted = accepted_values(condition, self.schema)
         return values[condition.column] & accepted if condition.column in values else accepted
 
+    def _is_sure(self, condition: Condition, values: dict[int, Any]) -> bool:
+        if condition.codes is None:
+            return not self._narrow(opposite(condition), values)
+        # Not by way of the opposite, which for each branch of a fork would list every other label.
+        every_code = range(len(self.schema.categories[condition.column].labels) + 1)
+        return len(self._narrow(condition, values)) == len(values.get(condition.column, every_code))
+
     def _open_part(self, test: Quorum, values: dict[int, Any]) -> Quorum:
         """The test without the conditions that `values` settle."""
         n_met, conditions = 0, []
         for condition in test.conditions:
-            if not self._narrow(opposite(condition), values):
+            if self._is_sure(condition, values):
                 n_met += 1
             elif self._narrow(condition, values):
                 conditions.append(condition)

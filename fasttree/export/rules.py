@@ -11,6 +11,7 @@ from fasttree.export.outcomes import Outcomes
 from fasttree.export.premises import BlendedPremise, Premise, Span
 from fasttree.export.wording import (
     describe_as_premise,
+    describe_blended,
     describe_bound,
     describe_clauses,
     describe_condition,
@@ -43,7 +44,10 @@ def _describe_values(column: int, values: Span | frozenset[int], schema: Schema)
 def _describe_blended(premise: BlendedPremise) -> list[list[str]]:
     schema, clauses = premise.schema, []
     for column, (values, share) in premise.values.items():
-        clauses.append([with_share(_describe_values(column, values, schema), column, share, schema)])
+        if isinstance(values, frozenset):
+            clauses.append([describe_blended(Condition(column, 0, tuple(values), False, False), share, schema)])
+        else:
+            clauses.append([with_share(_describe_values(column, values, schema), column, share, schema)])
     return clauses + [describe_failure(test, schema) for test in premise.failed]
 
 

@@ -38,7 +38,7 @@ _QUERY = """\
       ELSE (ends_test = 1 OR share * passes <= {least}) AND failed + share * (1 - passes) > {least} END)
   SELECT CASE min(step){labels} END
   FROM (SELECT step, sum(share) AS total, max(sum(share)) OVER () AS highest
-    FROM {p}walk WHERE step BETWEEN 0 AND {n_classes} - 1 GROUP BY step) AS {p}sums
+    FROM {p}walk WHERE step >= 0 AND step < {n_classes} GROUP BY step) AS {p}sums
   WHERE total >= highest - {tie})"""
 _NEXT = "CASE side WHEN 1 THEN yes_step ELSE no_step END"
 

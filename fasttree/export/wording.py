@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -103,6 +104,16 @@ def if_missing(share: float) -> str:
     return f"  [if missing: {describe_share(share)}]"
 
 
+def describe_blended(condition: Condition, share: float, schema: Schema) -> str:
+    text = describe_condition(condition, schema)
+    if condition.codes is not None:
+        # The share says what an unseen label does, so "not in" needs no more words.
+        categories = schema.categories[condition.column]
+        if len(categories.labels) / 2 < len(accepted_codes(condition, categories)) < len(categories.labels):
+            text = describe_condition(replace(condition, with_missing=True), schema).removesuffix(" or missing")
+    return with_share(text, condition.column, share, schema)
+
+
 def with_share(text: str, column: int, share: float, schema: Schema) -> str:
     """A condition's text in a model that blends. Even one that no value meets must name its column."""
     if text == "never":
@@ -111,10 +122,9 @@ def with_share(text: str, column: int, share: float, schema: Schema) -> str:
 
 
 def describe_conditions(test: Quorum, schema: Schema) -> list[str]:
-    texts = [describe_condition(condition, schema) for condition in test.conditions]
     if test.shares is None:
-        return texts
-    return [with_share(t, c.column, s, schema) for t, c, s in zip(texts, test.conditions, test.shares, strict=True)]
+        return [describe_condition(condition, schema) for condition in test.conditions]
+    return [describe_blended(*pair, schema) for pair in zip(test.conditions, test.shares, strict=True)]
 
 
 def describe_quorum(m: int, n: int, most: int | None = None) -> str:
