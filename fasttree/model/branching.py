@@ -48,8 +48,11 @@ class Blending:
     class_order: NDArray[np.intp]  # positions of the classes
 
     def choose_classes(self, probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
-        ordered = probabilities[:, self.class_order]
-        return self.class_order[(ordered >= ordered.max(axis=1, keepdims=True) - CLASS_TIE).argmax(axis=1)]
+        return first_likeliest(probabilities, self.class_order)
+
+
+def first_likeliest(probabilities: NDArray[np.float64], class_order: NDArray[np.intp]) -> NDArray[np.intp]:
+    return native.first_likeliest(np.ascontiguousarray(probabilities), np.ascontiguousarray(class_order), CLASS_TIE)
 
 
 def _is_chain_of_all(tree: "Tree") -> bool:

@@ -257,3 +257,20 @@ cdef class ForkJourney(Journey):
         for i in range(n_taken):
             starts[self.taken[i]] = ends[self.taken[i]] = 0
         return 0
+
+
+def first_likeliest(const double[:, ::1] probabilities, const intp[::1] class_order, double tie):
+    """For each row, the first class in an order whose probability is within `tie` of the highest."""
+    result = np.zeros(probabilities.shape[0], np.intp)
+    cdef intp[::1] chosen = result
+    cdef intp row, k, best
+    cdef double highest
+    with nogil:
+        for row in range(probabilities.shape[0]):
+            highest, best = 0, 0
+            for k in range(probabilities.shape[1]):
+                highest = max(highest, probabilities[row, k])
+            for k in range(class_order.shape[0] - 1, -1, -1):
+                best += (k - best) * (probabilities[row, class_order[k]] >= highest - tie)
+            chosen[row] = class_order[best]
+    return result
