@@ -15,6 +15,7 @@ MOST_CATEGORIES = 65_534
 # In a column with many categories, the rare ones get no code: a set of them could name any rows at all.
 MANY_CATEGORIES = 32
 LEAST_ROWS_A_CATEGORY = 5
+SMALL_NUMBERS = 256  # these are their own positions, with no hashing
 
 _KINDS = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal", "empty"], Kind.NUMBER),
@@ -72,6 +73,10 @@ def to_numbers(series: pd.Series, kind: Kind) -> NDArray[Any]:
 def _factorize(series: pd.Series, name: str) -> tuple[NDArray[np.integer], pd.Index]:
     if isinstance(series.dtype, pd.CategoricalDtype):
         return series.array.codes, series.dtype.categories
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iu":
+        numbers = np.ascontiguousarray(series.to_numpy())
+        if numbers.min() >= 0 and (largest := int(numbers.max())) < min(len(numbers), SMALL_NUMBERS):
+            return numbers.astype(np.intp), pd.RangeIndex(largest + 1)
     try:
         return pd.factorize(series)
     except (TypeError, NotImplementedError) as error:
@@ -127,6 +132,7 @@ def to_codes(series: pd.Series, name: str, categories: Categories) -> NDArray[np
     # The text "1" is not the number 1, and every row would silently count as missing.
     if labels and not codes.any() and isinstance(labels[0], str) != isinstance(categories.labels[0], str):
         raise ValueError(
-            f"Column {name!r} had categories such as {categories.labels[0]!r} in training, but now holds {labels[0]!r}."
+            f"Column {name!r} had categories such as {categories.labels[0]!r} in training, "
+            f"but now holds {labels[max(positions[0], 0)]!r}."
         )
     return _recode(positions, codes)

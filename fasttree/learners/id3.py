@@ -9,7 +9,7 @@ from fasttree.classic.casebook import SplitRules, open_casebook
 from fasttree.classic.trees import Learning, OrderedTargets
 from fasttree.data.schema import Kind
 from fasttree.data.sources import Source
-from fasttree.data.table import Table, whole_numbers_as_categories
+from fasttree.data.table import Table, learn_table
 from fasttree.data.targets import Targets
 from fasttree.data.values import MANY_CATEGORIES
 from fasttree.kernels.workers import count_threads
@@ -17,6 +17,20 @@ from fasttree.learners import checks
 from fasttree.learners.classic_classifier import ClassicClassifier
 from fasttree.learners.tree_estimator import Training
 from fasttree.model.tree import Tree
+
+
+def _check_whole(table: Table, column: int, rows: NDArray[np.int32]) -> None:
+    held = f"a {table.schema.kind(column)} in each row"
+    if table.schema.kind(column) in (Kind.NUMBER, Kind.BOOLEAN):
+        values = np.empty(0) if table.holds_integers[column] else table.columns.take(rows, column, column + 1)[0]
+        others = values[(values > np.floor(values)) | np.isinf(values)]
+        if not len(others):
+            return
+        held = f"{others[0]:g}"
+    raise ValueError(
+        f"Column {table.schema.name(column)!r} holds {held}, but ID3 takes only categories and whole numbers. "
+        "Use C45Classifier, or name the column in categorical_features."
+    )
 
 
 def _identifiers(table: Table, targets: Targets) -> list[int]:
@@ -63,15 +77,11 @@ class ID3Classifier(ClassicClassifier):
 
     def _read_table(self, source: Source, targets: Targets) -> Table:
         table = super()._read_table(source, targets)
-        table = whole_numbers_as_categories(table, targets.rows.copies_by_row(source.shape[0]))
-        for column in range(table.schema.n_columns):
-            if (kind := table.schema.kind(column)) is not Kind.CATEGORY:
-                held = "numbers that are not whole" if kind is Kind.NUMBER else f"a {kind} in each row"
-                raise ValueError(
-                    f"Column {table.schema.name(column)!r} holds {held}, but ID3 takes only categories and whole "
-                    "numbers. Use C45Classifier, or name the column in categorical_features."
-                )
-        return table
+        others = [column for column in range(source.shape[1]) if column not in table.schema.categories]
+        for column in others:
+            _check_whole(table, column, targets.rows.order)
+        copies = targets.rows.copies_by_row(source.shape[0])
+        return learn_table(source, range(source.shape[1]), copies, keeps_levels=True) if others else table
 
     def _learn(self, training: Training) -> Tree:
         table, targets, workers = training.table, training.targets, training.workers

@@ -175,17 +175,36 @@ cdef class RuleMaker:
                 question.bound, question.column, question.level, twig.weight / twig.parent.weight, twig.branch)
         return self.remove(leaf)
 
+    cdef Case* take_cases(self, Twig* leaf, intp n) except NULL nogil:
+        """What a leaf takes of each of its cases. One that it covers only in part stays, however light."""
+        cdef Case* cases = <Case*>self.taken.reserve(n * (sizeof(Case) + sizeof(double) + sizeof(int32_t)))
+        cdef double* coverages = <double*>(cases + n)
+        cdef int32_t* answers = <int32_t*>(coverages + n)
+        cdef Twig* twig = leaf
+        cdef double remaining
+        cdef intp i
+        memcpy(cases, leaf.crowd.cases + leaf.crowd.start, n * sizeof(Case))
+        for i in range(n):
+            coverages[i] = 1
+        while twig != self.root:
+            if twig.parent.shared.start < twig.parent.shared.stop:
+                self.splitter.dealer.ask(twig.parent.question, cases, n, answers)
+                for i in range(n):
+                    coverages[i] *= 1 if answers[i] == twig.branch else twig.weight / twig.parent.weight
+            twig = twig.parent
+        for i in range(n):
+            remaining = self.remaining[cases[i].row]
+            cases[i].weight = (
+                remaining if coverages[i] >= 1 - SLACK else min(cases[i].weight, remaining - self.book.quantum))
+            self.remaining[cases[i].row] -= cases[i].weight
+        return cases
+
     cdef int remove(self, Twig* leaf) except -1 nogil:
         """Take a leaf's cases out of the twigs above it."""
         cdef intp i, depth, n = leaf.crowd.stop - leaf.crowd.start
-        cdef Case* cases = <Case*>self.taken.reserve(n * sizeof(Case))
+        cdef Case* cases = self.take_cases(leaf, n)
         cdef Twig* twig
         cdef bint is_whole = leaf.is_whole
-        memcpy(cases, leaf.crowd.cases + leaf.crowd.start, n * sizeof(Case))
-        for i in range(n):
-            if cases[i].weight >= (1 - SLACK) * self.remaining[cases[i].row]:
-                cases[i].weight = self.remaining[cases[i].row]
-            self.remaining[cases[i].row] -= cases[i].weight
         for depth in range(count_twigs(self.path) - 1, -1, -1):
             twig = twig_at(self.path, depth).parent
             for i in range(n):

@@ -159,7 +159,7 @@ cdef class Splitter:
         if self.book.traits[column].kind == FLAG:
             self.question.level, self.low, self.high = BY_BOUND, 0, 1
         elif best.level == BY_BOUND:
-            self.question.bound = bound_between(best.low, best.high, SLACK * self.book.traits[column].scale)
+            self.question.bound = bound_between(best.low, best.high)
         return True
 
     cdef intp best_by_gain(self) noexcept nogil:
@@ -254,10 +254,7 @@ cdef inline double share_of(double weight, double known) noexcept nogil:
     return weight / known if weight > SLACK * known else 0
 
 
-cdef double bound_between(double low, double high, double slack) noexcept nogil:
-    """Training values up to this are at most the gap's middle, within the slack. The largest is the threshold."""
-    cdef double middle = low / 2 + high / 2, bound = middle + slack
-    if bound - middle >= slack:
-        bound = nextafter(bound, -INFINITY)
-    bound = max(bound, middle)
-    return bound if low <= bound < high else low
+cdef inline double bound_between(double low, double high) noexcept nogil:
+    """The threshold will be the largest training value up to this, which parts all training rows alike."""
+    cdef double middle = low / 2 + high / 2
+    return middle if low <= middle < high else low
