@@ -1,12 +1,14 @@
 """Linear models in a tree's leaves."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.kernels import native
-from fasttree.model.node_tests import Offsets
+from fasttree.model.node_tests import Offsets, offsets_of
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,19 @@ class Term:
     column: int
     codes: tuple[int, ...] | None
     fill: float  # the term's value where the column's is missing
+
+
+class PackedEquations(NamedTuple):
+    """What the kernel reads: just the terms in use. A category's has a flag for each code to one past its last."""
+
+    columns: NDArray[np.int32]
+    fills: NDArray[np.float64]
+    flag_starts: Offsets
+    flags: NDArray[np.uint8]
+    intercepts: NDArray[np.float64]
+    starts: Offsets
+    term_indexes: NDArray[np.int32]
+    coefficients: NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -34,18 +49,30 @@ class Equations:
     # It is for readers alone, since terms have their `fill` and conditions their `with_missing`.
     fills: dict[int, float]
 
+    @cached_property
+    def _packed(self) -> PackedEquations:
+        is_used = np.bincount(self.term_indexes, minlength=len(self.terms)) > 0
+        terms = [self.terms[index] for index in np.flatnonzero(is_used).tolist()]
+        sizes = [0 if term.codes is None else max(term.codes, default=0) + 2 for term in terms]
+        flag_starts = offsets_of(np.array(sizes, np.int64))
+        flags = np.zeros(flag_starts[-1], np.uint8)
+        for term, start in zip(terms, flag_starts.tolist(), strict=False):
+            if term.codes:
+                flags[start:][list(term.codes)] = 1
+        return PackedEquations(
+            np.array([term.column for term in terms], np.int32),
+            np.array([term.fill for term in terms], np.float64),
+            flag_starts,
+            flags,
+            np.ascontiguousarray(self.intercepts, np.float64),
+            np.ascontiguousarray(self.starts, np.int64),
+            (is_used.cumsum(dtype=np.int32) - 1)[self.term_indexes],
+            np.ascontiguousarray(self.coefficients, np.float64),
+        )
+
     def used_columns(self) -> list[int]:
-        return [self.terms[index].column for index in np.unique(self.term_indexes).tolist()]
+        return self._packed.columns.tolist()
 
     def evaluate(self, columns: native.Columns, leaves: NDArray[np.intp], start: int) -> NDArray[np.float64]:
         """The predictions for the rows from `start`, which have reached these leaves."""
-        result = self.intercepts[leaves]
-        for leaf in np.unique(leaves).tolist():
-            rows = np.flatnonzero(leaves == leaf)
-            for index in range(self.starts[leaf], self.starts[leaf + 1]):
-                term = self.terms[self.term_indexes[index]]
-                values = columns.take((start + rows).astype(np.int32), term.column, term.column + 1)[0]
-                if term.codes is not None:
-                    values = np.where(values == 0, np.nan, np.isin(values, term.codes))
-                result[rows] += self.coefficients[index] * np.where(np.isnan(values), term.fill, values)
-        return result
+        return native.evaluate_equations(columns, self._packed, leaves, start)

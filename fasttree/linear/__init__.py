@@ -1,0 +1,1 @@
+"""Linear models, and the M5 trees that hold them."""
