@@ -50,7 +50,9 @@ class LinearRegressor(TreeRegressor):
         effects: dict[int, NDArray[np.float64]] = {}
         for coefficient, term in self._products():
             if term.codes is not None:
-                by_code = effects.setdefault(term.column, np.zeros(len(self.schema_.categories[term.column].labels) + 1))
+                by_code = effects.setdefault(
+                    term.column, np.zeros(len(self.schema_.categories[term.column].labels) + 1)
+                )
                 by_code[list(term.codes)] += coefficient
                 by_code[0] += coefficient * term.fill
         names, categories = self.schema_.names or range(self.n_features_in_), self.schema_.categories

@@ -98,7 +98,9 @@ def fit_least_squares(problem: Problem, selects: bool, ridge: float) -> Tree:
             is_kept = native.select_terms(packed, len(readings), weight, ridge, workers.stop)
         if is_kept.any() and not workers.stop.is_set:
             kept = np.flatnonzero(np.append(True, is_kept))
-            slopes[is_kept] = _solve(products[np.ix_(kept, kept)], max(ridge / max(weight - 1, 1), native.SMALLEST_RIDGE))
+            slopes[is_kept] = _solve(
+                products[np.ix_(kept, kept)], max(ridge / max(weight - 1, 1), native.SMALLEST_RIDGE)
+            )
         return slopes
 
     [slopes] = workers.share_evenly(find_slopes, 1, len(readings) ** 3 / 2)

@@ -37,7 +37,9 @@ class Passes:
         self._cost_of_a_row, sparse_rows = 20 + 1.5 * len(readings), None
         if 8 * (n_entries := self._estimate_entries()) < len(readings):
             starts, values, positions = read_entries(design, problem.workers, sorts=False)
-            sparse_rows = sparse.csc_array((values[:-1], positions[:-1], starts), (len(problem.y), len(readings))).tocsr()
+            sparse_rows = sparse.csc_array(
+                (values[:-1], positions[:-1], starts), (len(problem.y), len(readings))
+            ).tocsr()
             self._cost_of_a_row = 50 + 10 * n_entries
 
         self._y_shift = state.moments[1, -1] * is_automatic
@@ -69,20 +71,24 @@ class Passes:
         n_rows, seed, workers = len(self._problem.y), self._settings.seed, self._problem.workers
         # A long table is shuffled in runs of rows, which keeps its reading quick.
         run_length = min(max(n_rows // LEAST_RUNS, 1), LONGEST_RUN)
+        rows = self._problem.rows
+        in_order = rows if rows[-1] < n_rows else np.arange(n_rows, dtype=np.int32)
 
         def run_all(*_: int) -> None:
             for _pass in range(n_passes):
                 if workers.stop.is_set:
                     return
                 if seed is None:
-                    self._stepper.run(np.arange(n_rows, dtype=np.int32))
+                    self._stepper.run(in_order)
                 else:
                     self._stepper.run(native.shuffle_runs(n_rows, run_length, (seed << 32) ^ self._stepper.n_updates))
 
         workers.share_evenly(run_all, 1, n_passes * n_rows * self._cost_of_a_row)
         self._refuse_divergence()
 
-    def run_until_settled(self, most_passes: int, tolerance: float, report: Callable[[float], None]) -> tuple[int, bool]:
+    def run_until_settled(
+        self, most_passes: int, tolerance: float, report: Callable[[float], None]
+    ) -> tuple[int, bool]:
         """Double the passes while that lowers the loss by `tolerance` of itself. Gives their number, and if it did."""
         n_passes, last_loss = 0, np.inf
         while True:
@@ -131,6 +137,8 @@ class Passes:
 
     def results(self) -> tuple[LMSState, Tree]:
         readings, weights, state = self._terms.readings, self._stepper.weights, self._state
+        if self._settings.rate is None and not readings["scale"].any():
+            weights = np.zeros_like(weights)  # with nothing to learn from, the mean is best
         with np.errstate(over="ignore", invalid="ignore"):
             slopes = weights * np.append(readings["scale"], 1)
             slopes[:, -1] += (weights[:, :-1] * self._means).sum(axis=1) - (state.moments[1, -1] - self._y_shift)

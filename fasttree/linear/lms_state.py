@@ -31,8 +31,9 @@ def _measure_numbers(problem: Problem) -> NDArray[np.float64]:
     is_doubtful = np.ones(len(columns), bool)
     facts = np.zeros(len(columns), native.COLUMN_FACTS)
     if cells.n_rows > 2 * SAMPLE_ROWS:
-        chosen = native.draw(np.arange(cells.n_rows, dtype=np.int32), None, SAMPLE_ROWS, 0)
-        chosen = np.unique(chosen)
+        # One row from each of equal stretches, at an offset that no period in the rows can follow.
+        counts, stretch = np.arange(SAMPLE_ROWS), cells.n_rows // SAMPLE_ROWS
+        chosen = counts * cells.n_rows // SAMPLE_ROWS + (counts * 2654435761 % 2**32 * stretch >> 32)
         weights = None if problem.weights is None else problem.weights[chosen]
         sample = native.Cells(cells.columns, problem.rows[chosen], weights)
         facts = describe_columns(sample, columns, problem.workers)
@@ -121,7 +122,11 @@ class LMSState:
                 weights = np.bincount(problem.codes_of(column), problem.weights, len(by_code))[by_code >= 0]
                 shares = np.bincount(by_code[by_code >= 0], weights)[terms] / (weights.sum() or 1)
                 shares = shares.clip(0, 1)
-                batch[0, terms], batch[1, terms], batch[2, terms] = weights.sum(), shares, np.sqrt(shares * (1 - shares))
+                batch[0, terms], batch[1, terms], batch[2, terms] = (
+                    weights.sum(),
+                    shares,
+                    np.sqrt(shares * (1 - shares)),
+                )
         moments, slopes = _pool(self.moments, batch), self.slopes.copy()
         moves = moments[1] - self.moments[1]
         slopes[:, -1] += (slopes[:, :-1] * moves[:-1]).sum(axis=1) - keeps_level * moves[-1]

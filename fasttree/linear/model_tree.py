@@ -211,5 +211,5 @@ def fit_model_tree(problem: Problem, settings: M5Settings, report: Callable[[flo
         tree,
         predictions=means / y_scale if settings.fits_models else intercepts,
         moments=np.column_stack([means, np.sqrt(nodes["squares"] / weights)]) / y_scale,
-        equations=encoding.regressors.to_equations(intercepts, slopes, fills),
+        equations=encoding.regressors.to_equations(intercepts, slopes.indptr, slopes.indices, slopes.data, fills),
     )

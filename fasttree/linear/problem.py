@@ -29,7 +29,7 @@ def scales_of(facts: Any) -> Any:
 def describe_columns(cells: native.Cells, columns: NDArray[np.intp], workers: Workers) -> NDArray[Any]:
     """Their native.COLUMN_FACTS."""
     layouts = np.asarray(cells.columns.layouts)[columns]
-    costs = 3 * np.where(layouts[:, 3], layouts[:, 4], cells.n_rows)
+    costs = 1.5 * np.where(layouts[:, 3], layouts[:, 4], cells.n_rows)
     # Columns go in eights, since neighbours in a matrix share cache lines.
     eights = np.bincount(np.arange(len(columns)) // 8, costs)
     return np.concatenate(workers.share(lambda start, stop: cells.describe(columns[8 * start : 8 * stop]), eights))

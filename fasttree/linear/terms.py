@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
@@ -48,28 +47,34 @@ class Terms:
         return tuple((1 + np.flatnonzero((ranks >= least) & (ranks <= most))).tolist())
 
     def to_equations(
-        self, intercepts: NDArray[np.float64], slopes: sparse.csr_array, fills: Mapping[int, float] | None = None
+        self,
+        intercepts: NDArray[np.float64],
+        starts: NDArray[np.integer],
+        indexes: NDArray[np.integer],
+        slopes: NDArray[np.float64],
+        fills: dict[int, float] | None = None,
     ) -> Equations:
-        """`slopes` is by node and term, in the user's units. `fills` defaults to those of the numbers in use."""
-        if not (np.isfinite(intercepts).all() and np.isfinite(slopes.data).all()):
+        """From each node's terms and slopes, in the user's units. `fills` defaults to those of the numbers in use."""
+        if not (np.isfinite(intercepts).all() and np.isfinite(slopes).all()):
             raise ValueError("A coefficient is too large for a float, since X and y differ so in scale. Rescale them.")
-        is_used = np.bincount(slopes.indices, minlength=len(self.readings)) > 0
-        used = self.readings[is_used][["fill", "column", "least", "most"]].tolist()
+        is_used = np.bincount(indexes, minlength=len(self.readings)) > 0
+        used = zip(
+            *(self.readings[name][is_used].tolist() for name in ("column", "least", "most", "fill")), strict=True
+        )
         terms = tuple(
             Term(column, self.codes_ranked(column, least, most) if column in self.rank_slices else None, fill)
-            for fill, column, least, most in used
+            for column, least, most, fill in used
         )
         if fills is None:
             fills = {term.column: term.fill for term in terms if term.codes is None}
-        indexes = (is_used.cumsum(dtype=np.int32) - 1)[slopes.indices]
-        return Equations(terms, intercepts, slopes.indptr.astype(np.int64), indexes, slopes.data, dict(fills))
+        indexes = (is_used.cumsum(dtype=np.int32) - 1)[indexes]
+        return Equations(terms, intercepts, starts.astype(np.int64), indexes, slopes, fills)
 
     def to_equation(self, intercept: float, slopes: NDArray[np.float64]) -> Equations:
-        """A model of one leaf, with its terms in order of column."""
+        """A model of one leaf, with its products in order of column."""
         order = self.readings["column"].argsort(kind="stable")
         order = order[slopes[order] != 0]
-        row = sparse.csr_array((slopes[order], np.arange(len(order)), [0, len(order)]), (1, len(order)))
-        return type(self)(self.readings[order], self.ranks, self.rank_slices).to_equations(np.array([intercept]), row)
+        return self.to_equations(np.array([intercept]), np.array([0, len(order)]), order, slopes[order])
 
 
 def read_entries(

@@ -21,43 +21,63 @@ COLUMN_FACTS = np.dtype(
 
 
 cdef struct ColumnSums:
-    # Zeros are left out, so that a sparse column and a dense one round alike.
+    # Zeros are left out, and position i adds to lane i % 4, so that a sparse column and a dense one round alike.
     double scale
-    double origin
-    double weight
-    double total
-    double squares
+    double origin  # the first value, or NaN until there is one
+    double weights[4]
+    double totals[4]
+    double squares[4]
     double lost_weight
-    int64_t n_lost
 
 
-cdef inline void add_to_sums(
-    const double* values, const double* weights, intp n, ColumnSums* kept, ColumnFacts* facts
+cdef inline void add_each_to_sums(
+    const double* values, const int32_t* positions, const double* weights, intp n, ColumnSums* sums, ColumnFacts* facts
 ) noexcept nogil:
-    cdef ColumnSums sums = kept[0]
-    cdef double x, step, weight, low = facts.low, high = facts.high
-    cdef intp i = 0, n_finite = 0
-    while sums.weight == 0 and i < n:
-        if values[i] != 0 and fabs(values[i]) < INFINITY:
-            sums.origin = values[i] * sums.scale
-            break
-        i += 1
+    cdef double x, step, weight
+    cdef intp i, lane
     for i in range(n):
-        x = values[i]
-        if fabs(x) > 0 and fabs(x) < INFINITY:
-            weight = 1 if weights == NULL else weights[i]
+        x, lane = values[i], positions[i] & 3
+        if x == 0:
+            continue
+        weight = 1 if weights == NULL else weights[positions[i]]
+        facts.n_not_zero += 1
+        if fabs(x) < INFINITY:
             step = x * sums.scale - sums.origin
-            sums.weight += weight
-            sums.total += weight * step
-            sums.squares += weight * step * step
-            low, high = min(low, x), max(high, x)
-            n_finite += 1
-        elif x != 0:
-            sums.lost_weight += 1 if weights == NULL else weights[i]
-            sums.n_lost += 1
+            sums.weights[lane] += weight
+            sums.totals[lane] += weight * step
+            sums.squares[lane] += weight * step * step
+            facts.low, facts.high = min(facts.low, x), max(facts.high, x)
+        else:
+            sums.lost_weight += weight
             facts.n_infinite += x == x
-    kept[0], facts.low, facts.high = sums, low, high
-    facts.n_not_zero += n_finite
+
+
+cdef inline bint add_block_to_sums(const double* values, ColumnSums* sums, ColumnFacts* facts) noexcept nogil:
+    """The same for a whole block of a dense column without weights. It declines one that has an infinity."""
+    cdef Quad low = quad_of(facts.low), high = quad_of(facts.high), n_lost = quad_of(0), n_kept = quad_of(0), x, step
+    cdef Quad totals = quad_load(sums.totals), squares = quad_load(sums.squares)
+    cdef Quad scale = quad_of(sums.scale), origin = quad_of(sums.origin)
+    cdef double ends[8]
+    cdef intp i
+    for i in range(0, BLOCK, 4):
+        x = quad_load(values + i)
+        low, high = quad_min(x, low), quad_max(x, high)  # each passes over a NaN in its first place
+        step = quad_where(x, quad_sub(quad_mul(x, scale), origin))
+        totals, squares = quad_add(totals, step), quad_add(squares, quad_mul(step, step))
+        n_kept = quad_add(n_kept, quad_where(x, quad_of(1)))
+        n_lost = quad_add(n_lost, quad_fill(quad_sub(x, x), quad_of(1)))
+    quad_store(ends, low)
+    quad_store(ends + 4, high)
+    ends[0], ends[4] = min(ends[0], ends[1], ends[2], ends[3]), max(ends[4], ends[5], ends[6], ends[7])
+    if ends[0] == -INFINITY or ends[4] == INFINITY or ends[0] > ends[4]:
+        return False
+    facts.low, facts.high = ends[0], ends[4]
+    facts.n_not_zero += <int64_t>quad_sum(quad_add(n_kept, n_lost))
+    sums.lost_weight += quad_sum(n_lost)
+    quad_store(sums.weights, quad_add(quad_load(sums.weights), n_kept))
+    quad_store(sums.totals, totals)
+    quad_store(sums.squares, squares)
+    return True
 
 
 @cython.final
@@ -118,38 +138,39 @@ cdef class Cells:
         """Go down several columns at once, since they may share cache lines."""
         cdef ColumnSums sums[COLUMNS_A_SWEEP]
         cdef double values[BLOCK]
-        cdef double weights[BLOCK]
         cdef int32_t positions[BLOCK]
         cdef intp i, j, n, first = 0, longest = 0
+        cdef bint is_plain
         for j in range(n_columns):
-            sums[j], facts[j] = ColumnSums(scale, 0, 0, 0, 0, 0, 0), ColumnFacts(INFINITY, -INFINITY, 0, 0, 0, 0, 0)
+            memset(sums + j, 0, sizeof(ColumnSums))
+            sums[j].scale, sums[j].origin, facts[j] = scale, NAN, ColumnFacts(INFINITY, -INFINITY, 0, 0, 0, 0, 0)
             longest = max(longest, self.n_held(columns[j]))
         while first < longest:
             for j in range(n_columns):
-                n = self.read_held(columns[j], first, values, positions)
-                if self.weights == NULL:
-                    add_to_sums(values, NULL, n, sums + j, facts + j)
-                    continue
-                for i in range(n):
-                    weights[i] = self.weights[positions[i]]
-                add_to_sums(values, weights, n, sums + j, facts + j)
+                n, i = self.read_held(columns[j], first, values, positions), 0
+                while sums[j].origin != sums[j].origin and i < n:
+                    if 0 < fabs(values[i]) < INFINITY:
+                        sums[j].origin = values[i] * scale
+                    i += 1
+                is_plain = n == BLOCK and self.weights == NULL and self.columns.layout(columns[j]).stored_rows == 0
+                if not (is_plain and add_block_to_sums(values, sums + j, facts + j)):
+                    add_each_to_sums(values, positions, self.weights, n, sums + j, facts + j)
             first += BLOCK
         for j in range(n_columns):
-            self.conclude(sums[j], facts + j)
+            self.conclude(sums + j, facts + j)
 
-    cdef void conclude(self, ColumnSums sums, ColumnFacts* facts) noexcept nogil:
-        cdef double mean, squares, zeros = 0
-        facts.n_not_zero += sums.n_lost
-        if facts.n_not_zero < self.n_rows or sums.weight == 0:
+    cdef void conclude(self, const ColumnSums* sums, ColumnFacts* facts) noexcept nogil:
+        cdef double weight = quad_sum(quad_load(sums.weights)), total = quad_sum(quad_load(sums.totals))
+        cdef double mean, squares = quad_sum(quad_load(sums.squares)), zeros = 0
+        if facts.n_not_zero < self.n_rows or weight == 0:
             facts.low, facts.high = min(facts.low, 0), max(facts.high, 0)
         if facts.n_not_zero < self.n_rows:
-            zeros = max(self.total_weight - sums.weight - sums.lost_weight, 0)
-        facts.weight = sums.weight + zeros
-        if sums.weight > 0:
-            mean = sums.origin + sums.total / sums.weight
-            squares = sums.squares - sums.total * (sums.total / sums.weight)
-            squares += mean * mean * zeros * (sums.weight / facts.weight)
-            facts.mean = min(max(mean * (sums.weight / facts.weight) / sums.scale, facts.low), facts.high)
+            zeros = max(self.total_weight - weight - sums.lost_weight, 0)
+        facts.weight = weight + zeros
+        if weight > 0:
+            mean = sums.origin + total / weight
+            squares += mean * mean * zeros * (weight / facts.weight) - total * (total / weight)
+            facts.mean = min(max(mean * (weight / facts.weight) / sums.scale, facts.low), facts.high)
             facts.deviation = sqrt(max(squares, 0) / facts.weight) / sums.scale
 
     def describe(self, const intp[::1] columns):

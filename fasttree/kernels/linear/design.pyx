@@ -23,14 +23,33 @@ cdef inline intp padded_to_span(intp n) noexcept nogil:
     return (n + SPAN - 1) & ~(SPAN - 1)
 
 
-cdef inline void convert_row(
-    const cython.floating* raw, const double* fills, const double* scales, const double* shifts, intp n, double* out
+cdef inline double* aligned_zeros(Buffer memory, intp n) except NULL nogil:
+    """Room for n floats, from the start of a cache line."""
+    return <double*>((<uintptr_t>memory.zeros(n * sizeof(double) + 64) + 63) & ~<uintptr_t>63)
+
+
+cdef inline Quad convert_quad(const cython.floating* raw, Quad fill, Quad scale, Quad shift) noexcept nogil:
+    cdef Quad values
+    if cython.floating is float:
+        values = quad_widen(raw)
+    else:
+        values = quad_load(raw)
+    return quad_sub(quad_mul(quad_fill(values, fill), scale), shift)
+
+
+cdef inline void convert_rows(
+    const cython.floating* matrix, intp step, const int32_t* rows, intp n, const double* factors, intp q,
+    double* out, intp stride
 ) noexcept nogil:
-    cdef intp j
-    cdef double x, fill
-    for j in range(n):
-        x, fill = raw[j], fills[j]
-        out[j] = (x if x == x else fill) * scales[j] - shifts[j]
+    """`factors` has the fills, scales and shifts of q >= 4 terms. The last four may overlap those before."""
+    cdef intp i, j = 0
+    cdef Quad fill, scale, shift
+    while j < q:
+        j = min(j, q - 4)
+        fill, scale, shift = quad_load(factors + j), quad_load(factors + q + j), quad_load(factors + 2 * q + j)
+        for i in range(n):
+            quad_store(out + i * stride + j, convert_quad(matrix + rows[i] * step + j, fill, scale, shift))
+        j += 4
 
 
 @cython.final
@@ -49,7 +68,7 @@ cdef class Design:
         cdef const Layout* first
         cdef const Layout* layout
         cdef intp j
-        if not self.n_terms:
+        if self.n_terms < 4:
             return
         first = cells.columns.layout(self.readings[0].column)
         for j in range(self.n_terms):
@@ -61,17 +80,19 @@ cdef class Design:
 
     cdef inline void convert(self, intp term, const double* raw, intp n, double* out, intp stride) noexcept nogil:
         cdef Reading reading = self.readings[term]
-        cdef double values[BLOCK]
-        cdef double filled = reading.fill * reading.scale - reading.shift, x
+        cdef double filled = reading.fill * reading.scale - reading.shift
         cdef double by_truth[2]
-        cdef intp i
+        cdef double four[4]
+        cdef Quad fill = quad_of(reading.fill), scale = quad_of(reading.scale), shift = quad_of(reading.shift)
+        cdef intp i, k
         cdef int32_t rank
         if reading.first_rank < 0:
-            for i in range(n):
-                x = raw[i] * reading.scale - reading.shift
-                values[i] = x if raw[i] == raw[i] else filled
-            for i in range(n):
-                out[i * stride] = values[i]
+            for i in range(0, n - 3, 4):
+                quad_store(four, convert_quad(raw + i, fill, scale, shift))
+                for k in range(4):
+                    out[(i + k) * stride] = four[k]
+            for i in range(n & ~3, n):
+                out[i * stride] = raw[i] * reading.scale - reading.shift if raw[i] == raw[i] else filled
         elif reading.least < 0:
             for i in range(n):
                 out[i * stride] = self.ranks[reading.first_rank + <intp>raw[i]]
@@ -81,42 +102,70 @@ cdef class Design:
                 rank = self.ranks[reading.first_rank + <intp>raw[i]]
                 out[i * stride] = by_truth[(rank >= reading.least) & (rank <= reading.most)] if rank >= 0 else filled
 
+    cdef inline const int32_t* rows_at(self, const int32_t* positions, intp n, int32_t* room) noexcept nogil:
+        cdef intp i
+        if self.cells.rows == NULL:
+            return positions
+        for i in range(n):
+            room[i] = self.cells.rows[positions[i]]
+        return room
+
     cdef void fill_some(
         self, const int32_t* terms, intp n_terms, const int32_t* positions, intp n, double* out, intp stride
     ) noexcept nogil:
         """At most BLOCK rows of some terms, or of the first n_terms if `terms` is NULL."""
-        cdef double raw[BLOCK]
-        cdef int32_t rows[BLOCK]
+        cdef double room[BLOCK]
+        cdef int32_t spare[BLOCK]
+        cdef const int32_t* rows = self.rows_at(positions, n, spare)
+        cdef const double* raw = room
+        cdef const Layout* layout
         cdef intp i, j, term, column = -1
-        if self.cells.rows != NULL:
-            for i in range(n):
-                rows[i] = self.cells.rows[positions[i]]
-            positions = rows
+        cdef int32_t strays = 0
+        for i in range(n):
+            strays |= rows[i] - rows[0] - <int32_t>i
         for j in range(n_terms):
             term = j if terms == NULL else terms[j]
             if self.readings[term].column != column:
                 column = self.readings[term].column
-                self.cells.columns.read(column, positions, 0, n, raw)
+                layout, raw = self.cells.columns.layout(column), room
+                if not strays and layout.type == FLOAT64 and layout.stride == 8 and not layout.stored_rows:
+                    raw = <const double*><uintptr_t>layout.address + rows[0]
+                else:
+                    self.cells.columns.read(column, rows if strays else NULL, rows[0], n, room)
             self.convert(term, raw, n, out + j, stride)
 
-    cdef inline const char* matrix_row(self, intp position) noexcept nogil:
-        cdef intp row = position if self.cells.rows == NULL else self.cells.rows[position]
-        return <const char*><uintptr_t>(self.matrix.address + row * self.matrix.stride)
-
-    cdef inline void fill(self, const int32_t* positions, intp n, double* out, intp stride) noexcept nogil:
+    cdef void fill(self, const int32_t* positions, intp n, double* out, intp stride) noexcept nogil:
         """At most BLOCK rows of every term."""
-        cdef intp i, q = self.n_terms
-        cdef const double* fills
-        if self.matrix == NULL:
-            self.fill_some(NULL, q, positions, n, out, stride)
-            return
-        fills = &self.factors[0, 0]
-        for i in range(n):
-            if self.matrix.type == FLOAT32:
-                convert_row(<const float*>self.matrix_row(positions[i]), fills, fills + q, fills + 2 * q, q, out)
-            else:
-                convert_row(<const double*>self.matrix_row(positions[i]), fills, fills + q, fills + 2 * q, q, out)
-            out += stride
+        cdef int32_t spare[BLOCK]
+        cdef const Layout* matrix = self.matrix
+        if matrix == NULL:
+            self.fill_some(NULL, self.n_terms, positions, n, out, stride)
+        elif matrix.type == FLOAT32:
+            convert_rows(<const float*><uintptr_t>matrix.address, matrix.stride // 4, self.rows_at(positions, n, spare),
+                         n, &self.factors[0, 0], self.n_terms, out, stride)
+        else:
+            convert_rows(<const double*><uintptr_t>matrix.address, matrix.stride // 8,
+                         self.rows_at(positions, n, spare), n, &self.factors[0, 0], self.n_terms, out, stride)
+
+    cdef intp list_lines(self, const int32_t* positions, intp n, int64_t* lines, intp room) noexcept nogil:
+        """List addresses worth prefetching for a block, as far as there is room, and return their number."""
+        cdef int32_t spare[BLOCK]
+        cdef const int32_t* rows = self.rows_at(positions, n, spare)
+        cdef const Layout* layout = self.matrix
+        cdef intp i, j, n_lines, n_listed = 0
+        if layout != NULL:
+            n_lines = min((self.n_terms * (4 << layout.type) + 63) >> 6, room // n)
+            for i in range(n):
+                for j in range(n_lines):
+                    lines[i * n_lines + j] = layout.address + rows[i] * layout.stride + 64 * j
+            return n * n_lines
+        for j in range(min(self.n_terms, room // (n // 8 + 1))):
+            layout = self.cells.columns.layout(self.readings[j].column)
+            if not layout.stored_rows:
+                for i in range(n - 1, -1, -8):
+                    lines[n_listed] = layout.address + rows[i] * layout.stride
+                    n_listed += 1
+        return n_listed
 
     cdef intp read_entries(self, intp term, double* values, int32_t* positions) noexcept nogil:
         """Write a term's entries in order of position, unless `values` is NULL, and return their number."""

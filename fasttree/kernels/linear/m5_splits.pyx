@@ -108,7 +108,10 @@ cdef void cost_cuts(CutSearch* search, intp run, bint takes_square_roots) noexce
 
 @cython.final
 cdef class M5Splitter:
-    """The rows of a growing tree. Threads may work on different nodes at once."""
+    """The rows of a growing tree. Threads may work on different nodes at once.
+
+    The entries come sorted, with a spare one at the end, and are rearranged in place.
+    """
     cdef Design design
     cdef object owners
     cdef const double[::1] gaps  # by term: how far apart the values beside a cut must be
@@ -126,7 +129,6 @@ cdef class M5Splitter:
 
     def __init__(self, Design design, double[::1] values, int32_t[::1] slots, const double[::1] gaps, targets, weights,
                  bint takes_square_roots, double variance):
-        """The entries are sorted, with a spare one at the end. They are rearranged, and `targets` are not."""
         cdef intp n = len(targets)
         cdef double[:, ::1] floats = np.empty((3, n))
         cdef int32_t[:, ::1] integers = np.empty((3, n), np.int32)

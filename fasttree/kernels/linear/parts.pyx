@@ -5,6 +5,7 @@
 # entries    a term's values with their positions, perhaps without the zeros
 # products   the weighted sums of products of terms: a Gram matrix
 
+include "quads.pyx"
 include "equations.pyx"
 include "cells.pyx"
 include "design.pyx"

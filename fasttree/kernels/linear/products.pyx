@@ -7,17 +7,17 @@ cdef enum:
 cdef inline void add_span(
     const double* factors, const intp* offsets, intp n, const double* block, double* out
 ) noexcept nogil:
-    cdef double sums[SPAN]
+    cdef Quad a = quad_load(out), b = quad_load(out + 4), c = quad_load(out + 8), d = quad_load(out + 12), factor
     cdef const double* row
-    cdef intp i, j
-    for j in range(SPAN):
-        sums[j] = out[j]
+    cdef intp i
     for i in range(n):
-        row = block + offsets[i]
-        for j in range(SPAN):
-            sums[j] += factors[i] * row[j]
-    for j in range(SPAN):
-        out[j] = sums[j]
+        row, factor = block + offsets[i], quad_of(factors[i])
+        a, b = quad_add_product(a, factor, row), quad_add_product(b, factor, row + 4)
+        c, d = quad_add_product(c, factor, row + 8), quad_add_product(d, factor, row + 12)
+    quad_store(out, a)
+    quad_store(out + 4, b)
+    quad_store(out + 8, c)
+    quad_store(out + 12, d)
 
 
 cdef void add_products(
@@ -51,7 +51,7 @@ def sum_products(Design design, const double[::1] targets, intp first, intp stop
     result = np.zeros((width, stride))
     cdef double[:, ::1] out = result
     cdef Buffer memory = Buffer()
-    cdef double* block = <double*>memory.zeros(PRODUCT_ROWS * stride * sizeof(double))
+    cdef double* block = aligned_zeros(memory, PRODUCT_ROWS * stride)
     cdef double weights[PRODUCT_ROWS]
     cdef int32_t positions[PRODUCT_ROWS]
     with nogil:
