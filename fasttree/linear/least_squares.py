@@ -59,7 +59,8 @@ def _sum_products(problem: Problem, design: native.Design, y: NDArray[np.float64
     bounds = [n_rows * part // n_parts for part in range(n_parts + 1)]
 
     def sum_parts(first: int, stop: int) -> list[NDArray[np.float64]]:
-        return [native.sum_products(design, y, *bounds[at : at + 2], problem.workers.stop) for at in range(first, stop)]
+        flag = problem.workers.stop
+        return [native.sum_products(design, y, bounds[at], bounds[at + 1], flag) for at in range(first, stop)]
 
     cost = n_rows / n_parts * (n_cells / 16 + 2 * design.n_terms)
     total, *others = (part for parts in problem.workers.share_evenly(sum_parts, n_parts, cost) for part in parts)

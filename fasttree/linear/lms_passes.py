@@ -46,7 +46,7 @@ class Passes:
         self._means = readings["fill"] * readings["scale"] - readings["shift"]
         weights = state.slopes / np.append(np.where(readings["scale"], readings["scale"], np.inf), 1)
         weights[:, -1] += (state.moments[1, -1] - self._y_shift) - (weights[:, :-1] * self._means).sum(axis=1)
-        typical_square = 1 + np.count_nonzero(readings["scale"])
+        typical_square = 1 + int(np.count_nonzero(readings["scale"]))
         self._stepper = native.LMSStepper(
             design,
             sparse_rows,

@@ -130,7 +130,9 @@ cdef class LMSStepper:
                 weights[self.row_terms[at]] += step * self.row_values[at]
             weights[self.design.n_terms] += step
 
-    cdef void step_dense(self, const int32_t* positions, intp n, intp n_next, double rate, double* block) noexcept nogil:
+    cdef void step_dense(
+        self, const int32_t* positions, intp n, intp n_next, double rate, double* block
+    ) noexcept nogil:
         cdef double* weights = self.current
         cdef double sizes[LMS_ROWS]
         cdef double aims[LMS_ROWS]

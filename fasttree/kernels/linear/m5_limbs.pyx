@@ -156,7 +156,8 @@ cdef class M5Limb:
             child.start, child.stop = task.middle, task.stop
             child.first_run, child.n_runs = task.first_right_run, task.n_right_runs
         else:
-            child.start, child.stop, child.first_run, child.n_runs = task.start, task.middle, task.first_run, task.n_runs
+            child.start, child.stop = task.start, task.middle
+            child.first_run, child.n_runs = task.first_run, task.n_runs
         return child
 
     cdef int close(self, const M5Task* task) except -1 nogil:
