@@ -14,7 +14,8 @@ from fasttree.export.logic import Quorum, accepted_codes, listed_codes
 from fasttree.model.branching import Fork
 from fasttree.model.node_tests import Condition
 
-LARGEST_DENOMINATOR = 100_000
+LARGEST_DENOMINATOR = 10_000
+SHARE_DIGITS = 10  # four more than the margin within which blended classes tie
 
 
 def one_line(text: str) -> str:
@@ -37,11 +38,11 @@ def describe_roughly(number: float, n_digits: int = 4) -> str:
 
 
 def describe_share(share: float) -> str:
-    """A decimal, or a fraction where that is shorter and differs by no more than rounding does."""
-    if len(text := describe_number(share)) <= 6:
+    """A decimal, or a fraction where that is as close and easier to read."""
+    if len(text := describe_roughly(share, SHARE_DIGITS)) <= 6:
         return text
     fraction = Fraction(share).limit_denominator(LARGEST_DENOMINATOR)
-    return str(fraction) if math.isclose(fraction, share, rel_tol=1e-14) else text
+    return str(fraction) if math.isclose(fraction, share, rel_tol=10**-SHARE_DIGITS) else text
 
 
 def describe_threshold(threshold: float, kind: Kind) -> str:

@@ -13,6 +13,10 @@ def _bound(text, series):
     return pd.Timedelta(text) if series.dtype.kind == "m" else float(text)
 
 
+def _is_listed(series, text, labels):
+    return series.isin([label for label in labels if str(label) in text[1:-1].split(", ")])
+
+
 def _holds(text, frame, known):
     if text in ("always", "never"):
         return np.full(len(frame), text == "always")
@@ -31,7 +35,7 @@ def _holds(text, frame, known):
     elif operator == "is":
         met = series.eq(operand == "true")
     elif operator in ("in", "not in"):
-        met = series.isin(operand[1:-1].split(", ")) == (operator == "in")
+        met = _is_listed(series, operand, known[name]) == (operator == "in")
     else:
         met = {"<=": series.le, "<": series.lt, ">": series.gt, ">=": series.ge}[operator](_bound(operand, series))
     return np.where(is_missing, with_missing, pd.Series(met).fillna(False).to_numpy(bool))
@@ -141,7 +145,7 @@ class _Reader:
                 self.groups[f"in {title.lower()}"] = met
 
     def predictions(self):
-        assert np.allclose(self.total, 1, 0, 1e-12), "each row must be decided exactly once"
+        assert np.allclose(self.total, 1, 0, 1e-8), "each row must be decided exactly once"
         if None in self.sums:
             return self.sums[None].tolist()
         tie = re.search(r"within (\S+) of .* in the order (.*)\.", self.notes)
