@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import metrics
 
 import fasttree
 from fasttree.cli import learners, main
 from fasttree.cli.arguments import FORMATS
 from fasttree.cli.evaluate import assign_folds
+from fasttree.cli.scores import describe_scores
 
 ROOT = Path(fasttree.__file__).parents[1]
 
@@ -299,7 +301,7 @@ def test_a_mistake_gives_one_line_and_changes_no_file(shell, patients, command, 
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-@pytest.mark.parametrize("command", ["", "fit", "predict", "evaluate", "show"])
+@pytest.mark.parametrize("command", ["", "fit", "predict", "evaluate", "show", "curve"])
 def test_help_has_examples_and_imports_nothing_heavy(command):
     result = process(
         "-X", "importtime", "-m", "fasttree", *command.split(), "--help", stdout=subprocess.PIPE, text=True
@@ -321,3 +323,62 @@ def test_a_closed_pipe_is_quiet(patients):
 def test_output_is_utf8_in_any_locale(patients):
     result = process("-m", "fasttree", "fit", "p.csv", stdout=subprocess.PIPE, env={"PYTHONIOENCODING": "ascii"})
     assert "├─ yes" in result.stdout.decode()
+
+
+@pytest.fixture
+def prices(shell):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"area": rng.integers(20, 200, 300), "town": rng.choice(["a", "b"], 300)})
+    frame["price"] = frame["area"] / 3 - 30 + rng.normal(size=300)
+    frame.to_csv("h.csv", index=False)
+    return frame
+
+
+@pytest.mark.parametrize("learner", ["mofn", "linear"])
+def test_regression_from_fit_to_scores(shell, prices, learner):
+    outcome = shell("fit h.csv -o m.json --learner", learner)
+    assert "Regression of 'price' (300 different numbers)" in outcome.err
+    assert ("coefficient" in outcome.err, "condition" in outcome.err) == (learner == "linear", learner == "mofn")
+    assert outcome.out == shell("show m.json").out
+    predicted = fasttree.load("m.json").predict(prices)
+    assert list(map(float, shell("predict m.json h.csv").predictions())) == predicted.tolist()
+    assert "--probabilities needs a classifier" in shell("predict m.json h.csv --probabilities").err
+    scores = [float(line.split()[-1]) for line in shell("evaluate m.json h.csv").out.splitlines()[2:]]
+    measures = (metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
+    expected = [*(measure(prices["price"], predicted) for measure in measures), prices["price"].std(ddof=0)]
+    assert scores == pytest.approx(expected, rel=1e-4)
+    assert 0.95 < float(shell("evaluate h.csv --folds 3 --learner", learner).out.splitlines()[4].split()[-1]) < 1
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+def test_scores_of_numbers_are_weighted_at_any_scale(scale):
+    actual, predicted = scale * np.array([[0, 4, 9], [1, 1, 0]])
+    lines = describe_scores(actual, predicted, np.array([3.0, 1, 0]), is_numeric=True).splitlines()
+    expected = [3**0.5 * scale, 1.5 * scale, 0, 3**0.5 * scale]
+    assert [float(line.split()[-1]) for line in lines] == pytest.approx(expected, rel=1e-5, abs=0)
+    assert describe_scores(np.full(3, 0.1), predicted, None, is_numeric=True).splitlines()[2].endswith(" -")
+
+
+def test_a_few_whole_numbers_suit_either_task(shell):
+    write("t.csv", "x,word,stars\n" + "".join(f"{i},{'ab'[i % 2]},{i // 20}\n" for i in range(60)))
+    assert "Classification" in shell("fit t.csv").err
+    assert "Regression" in shell("fit t.csv --learner linear").err
+    assert "Regression" in shell("fit t.csv --task regression").err
+    assert "this is classification, which the learner linear" in shell("fit t.csv --learner linear --target word").err
+    assert "this is classification, and not regression" in shell("fit t.csv --task regression --target word").err
+    assert "id2of3 does not do regression" in shell("fit t.csv --task regression --learner id2of3").err
+
+
+@pytest.mark.parametrize(("cell", "message"), [("inf", "infinite in row 2"), ("dear", "'dear' is not a number")])
+def test_a_bad_number_to_score_on(shell, prices, cell, message):
+    shell("fit h.csv -o m.json")
+    write("new.csv", f"area,town,price\n1,a,2\n1,a,{cell}\n")
+    assert message in shell("evaluate m.json new.csv").err
+
+
+def test_a_learner_without_weights_refuses_a_weighted_file(shell, patients, monkeypatch):
+    fit = fasttree.ID2of3Classifier.fit
+    monkeypatch.setattr(fasttree.ID2of3Classifier, "fit", lambda self, X, y: fit(self, X, y))
+    write("w.arff", "@relation r\n@attribute x real\n@attribute y {a,b}\n@data\n1,a\n1,b,{8}\n")
+    assert shell("fit p.csv --learner id2of3").status == 0
+    assert "weights, which the learner id2of3 cannot use" in shell("fit w.arff --learner id2of3").err

@@ -147,7 +147,7 @@ def test_edited_files_are_refused_or_work(path):
         except ValueError:
             continue
         n_loaded += 1
-        assert model.feature_importances_.shape == (model.n_features_in_,)
+        assert model.tree_.gains_by_column(model.n_features_in_).shape == (model.n_features_in_,)
         assert all(export(model) for export in (fasttree.export_text, fasttree.export_rules, fasttree.export_html))
         with suppress(ValueError):  # the table may no longer suit the schema
             assert len(model.predict(X)) == len(X)

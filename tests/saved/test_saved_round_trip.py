@@ -40,13 +40,14 @@ def reloaded(model, path):
 def test_a_model_comes_back_whole(estimator, path):
     model = example_model(estimator, is_weighted=True)
     copy = reloaded(model, path)
-    assert (type(copy), vars(copy).keys()) == (estimator, vars(model).keys())
+    assert (type(copy), vars(copy).keys()) == (estimator, vars(model).keys() - {"estimator_"})
     assert copy.schema_ == model.schema_
     for name in [*model.get_params(deep=False).keys() - {"estimator"}, *model._saved_attributes]:
         np.testing.assert_equal(getattr(copy, name), getattr(model, name))
     assert export_text(copy) == export_text(model)
     assert expectations(copy) == expectations(model)
-    np.testing.assert_array_equal(copy.feature_importances_, model.feature_importances_)
+    for name in ("feature_importances_", "coef_", "n_rules_"):
+        np.testing.assert_equal(getattr(copy, name, None), getattr(model, name, None))
     save(copy, again := path.with_name("again.json"))
     assert again.read_bytes() == path.read_bytes()
 

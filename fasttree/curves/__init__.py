@@ -1,0 +1,1 @@
+"""How the error of any estimator falls as it gets more rows."""
