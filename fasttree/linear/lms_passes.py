@@ -101,6 +101,8 @@ class Passes:
             is_settled = abs(last_loss - loss) <= tolerance * loss + PERFECT_LOSS
             if is_settled or n_passes == most_passes:
                 return n_passes, is_settled
+            if 10 * loss < last_loss < np.inf:
+                self._stepper.restart_average()  # the average is lagging, and has little noise to remove
             last_loss = loss
             report(n_passes / (n_passes + 8))
 

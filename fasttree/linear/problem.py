@@ -30,9 +30,11 @@ def describe_columns(cells: native.Cells, columns: NDArray[np.intp], workers: Wo
     """Their native.COLUMN_FACTS."""
     layouts = np.asarray(cells.columns.layouts)[columns]
     costs = 1.5 * np.where(layouts[:, 3], layouts[:, 4], cells.n_rows)
-    # Columns go in eights, since neighbours in a matrix share cache lines.
-    eights = np.bincount(np.arange(len(columns)) // 8, costs)
-    return np.concatenate(workers.share(lambda start, stop: cells.describe(columns[8 * start : 8 * stop]), eights))
+    # Columns go in groups, since neighbours in a matrix share cache lines.
+    size = min(len(columns) // 2 + 1, 32)
+    by_group = np.bincount(np.arange(len(columns)) // size, costs)
+    parts = workers.share(lambda start, stop: cells.describe(columns[size * start : size * stop]), by_group)
+    return np.concatenate(parts)
 
 
 @dataclass(frozen=True)

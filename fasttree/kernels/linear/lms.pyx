@@ -134,8 +134,7 @@ cdef class LMSStepper:
         self, const int32_t* positions, intp n, intp n_next, double rate, double* block
     ) noexcept nogil:
         cdef double* weights = self.current
-        cdef double sizes[LMS_ROWS]
-        cdef double aims[LMS_ROWS]
+        cdef const double* row = block
         cdef int64_t lines[LMS_LINES]
         cdef intp i, line, stride = self.stride, n_lines = 0
         self.design.fill(positions, n, block, stride)
@@ -143,15 +142,15 @@ cdef class LMSStepper:
             n_lines = self.design.list_lines(positions + n, n_next, lines, LMS_LINES)
             for i in range(0, n_next, 8):
                 prefetch(&self.targets[positions[n + i]])
+        # Each update waits for the last, which leaves time to size the next step and to fetch the next block.
+        cdef double prediction = dot_in_lanes(row, weights, stride), aim
+        cdef double size = self.step_size(positions[0], rate, dot_in_lanes(row, row, stride)), next_size = 0
         for i in range(n):
-            sizes[i] = dot_in_lanes(block + i * stride, block + i * stride, stride)
-        for i in range(n):
-            sizes[i] = self.step_size(positions[i], rate, sizes[i])
-            aims[i] = self.targets[positions[i]] - self.target_shift
-        # Each update waits for the last, which leaves time to fetch the next block.
-        cdef double prediction = dot_in_lanes(block, weights, stride)
-        for i in range(n):
-            prediction = update_and_predict(weights, (aims[i] - prediction) * sizes[i], block + i * stride, stride)
+            aim = self.targets[positions[i]] - self.target_shift
+            if i + 1 < n:
+                next_size = self.step_size(positions[i + 1], rate, dot_in_lanes(row + stride, row + stride, stride))
+            prediction = update_and_predict(weights, (aim - prediction) * size, row, stride)
+            row, size = row + stride, next_size
             for line in range(i * n_lines // LMS_ROWS, (i + 1) * n_lines // LMS_ROWS):
                 prefetch(<const void*><uintptr_t>lines[line])
 
@@ -164,6 +163,9 @@ cdef class LMSStepper:
         for j in range(self.stride):
             average[j] = current[j] + kept * (average[j] - current[j]) if kept else current[j]
         self.n_updates += n_new
+
+    def restart_average(self):
+        memcpy(self.average, self.current, self.stride * sizeof(double))
 
     cdef double* new_block(self, Buffer memory) except NULL nogil:
         cdef intp i, height = 0 if self.is_sparse else LMS_ROWS + 1  # the last row looks one ahead

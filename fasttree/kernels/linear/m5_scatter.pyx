@@ -94,7 +94,7 @@ cdef class ScatterMerger:
         """Add the products of the terms that the child lacks. A block has 1, then the columns of `in_parent`."""
         cdef intp i, j, n, a, b, start = child.start, width = parent.q + 1, stride = padded_to_span(parent.q + 2)
         cdef intp height = min(<intp>PRODUCT_ROWS, child.stop - start)
-        cdef double* block = aligned_zeros(self.memory, (height + width - n_shared + 1) * stride)
+        cdef double* block = aligned_zeros(self.memory, (height + width - n_shared + 2) * stride)
         cdef double* origins = block + height * stride
         cdef double* sums = origins + stride
         cdef double* row

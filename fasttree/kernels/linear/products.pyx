@@ -5,19 +5,24 @@ cdef enum:
 
 
 cdef inline void add_span(
-    const double* factors, const intp* offsets, intp n, const double* block, double* out
+    const double* factors, const intp* offsets, intp n, const double* block, double* out, intp stride
 ) noexcept nogil:
-    cdef Quad a = quad_load(out), b = quad_load(out + 4), c = quad_load(out + 8), d = quad_load(out + 12), factor
-    cdef const double* row
-    cdef intp i
+    """Add to SPAN cells in each of two rows of `out`. Each row of the block has a pair of factors."""
+    cdef Quad upper[4]
+    cdef Quad lower[4]
+    cdef Quad values, first, second
+    cdef intp i, k
+    for k in range(4):
+        upper[k], lower[k] = quad_load(out + 4 * k), quad_load(out + stride + 4 * k)
     for i in range(n):
-        row, factor = block + offsets[i], quad_of(factors[i])
-        a, b = quad_add_product(a, factor, row), quad_add_product(b, factor, row + 4)
-        c, d = quad_add_product(c, factor, row + 8), quad_add_product(d, factor, row + 12)
-    quad_store(out, a)
-    quad_store(out + 4, b)
-    quad_store(out + 8, c)
-    quad_store(out + 12, d)
+        first, second = quad_of(factors[2 * i]), quad_of(factors[2 * i + 1])
+        for k in range(4):
+            values = quad_load(block + offsets[i] + 4 * k)
+            upper[k] = quad_add(upper[k], quad_mul(first, values))
+            lower[k] = quad_add(lower[k], quad_mul(second, values))
+    for k in range(4):
+        quad_store(out + 4 * k, upper[k])
+        quad_store(out + stride + 4 * k, lower[k])
 
 
 cdef void add_products(
@@ -25,30 +30,29 @@ cdef void add_products(
 ) noexcept nogil:
     """Add the products of each of a block's columns from `first` with itself and those before it, to a row of `out`.
 
-    The block has at most PRODUCT_ROWS rows. The cells past the diagonal are scratch.
+    The block has at most PRODUCT_ROWS rows. The cells past the diagonal are scratch, as is one more row of `out`.
     """
-    cdef double factors[PRODUCT_ROWS]
+    cdef double factors[2 * PRODUCT_ROWS]
     cdef intp offsets[PRODUCT_ROWS]
-    cdef intp i, column, n_kept, span, n_zeros
-    for column in range(first, stop):
-        n_kept, n_zeros = n, 0
+    cdef intp i, column, second, n_kept, span
+    cdef double a, b
+    for column in range(first, stop, 2):
+        second, n_kept = min(column + 1, stop - 1), 0
         for i in range(n):
-            factors[i], offsets[i] = weights[i] * block[i * stride + column], i * stride
-            n_zeros += factors[i] == 0
-        if n_zeros and column >= SPAN:
-            n_kept = 0
-            for i in range(n):
-                if factors[i] != 0:
-                    factors[n_kept], offsets[n_kept] = factors[i], offsets[i]
-                    n_kept += 1
-        for span in range(column // SPAN + 1 if n_kept else 0):
-            add_span(factors, offsets, n_kept, block + span * SPAN, out + (column - first) * stride + span * SPAN)
+            a, b = block[i * stride + column], block[i * stride + second]
+            if second < SPAN or a != 0 or b != 0:
+                factors[2 * n_kept], factors[2 * n_kept + 1] = weights[i] * a, weights[i] * b
+                offsets[n_kept] = i * stride
+                n_kept += 1
+        for span in range(second // SPAN + 1 if n_kept else 0):
+            add_span(factors, offsets, n_kept, block + span * SPAN, out + span * SPAN, stride)
+        out += 2 * stride
 
 
 def sum_products(Design design, const double[::1] targets, intp first, intp stop, StopFlag flag):
     """The lower triangle of the products of 1, the target and each term, over a range of positions."""
     cdef intp i, n, width = design.n_terms + 2, stride = padded_to_span(width)
-    result = np.zeros((width, stride))
+    result = np.zeros((width + 1, stride))
     cdef double[:, ::1] out = result
     cdef Buffer memory = Buffer()
     cdef double* block = aligned_zeros(memory, PRODUCT_ROWS * stride)
@@ -64,4 +68,4 @@ def sum_products(Design design, const double[::1] targets, intp first, intp stop
             design.fill(positions, n, block + 2, stride)
             add_products(block, weights, n, 0, width, stride, &out[0, 0])
             first += n
-    return result[:, :width]
+    return result[:width, :width]
