@@ -89,6 +89,7 @@ def race(models, X, y):
     for _ in range(5):
         for model, found in zip(models, times, strict=True):
             if sum(found) < SECONDS_A_PEER:
+                time.sleep(0.15)  # BLAS's threads spin for a while after their work
                 start = time.perf_counter()
                 model.fit(train, y[:-HELD_OUT])
                 found.append(time.perf_counter() - start)
@@ -107,7 +108,9 @@ def contests():
     for n_rows, n_columns, form in shapes + [(1_000_000, 50, form) for form in ("array", "float32", "frame")]:
         name, table = f"{n_rows:,}x{n_columns} {form}", partial(plane, n_columns, form)
         for order, shuffle in [("shuffled", True), ("in-order", False)]:
-            peer = SGDRegressor(max_iter=1, tol=None, penalty=None, shuffle=shuffle, learning_rate="constant", eta0=1e-3)
+            peer = SGDRegressor(
+                max_iter=1, tol=None, penalty=None, shuffle=shuffle, learning_rate="constant", eta0=1e-3
+            )
             yield f"lms {name} {order}", table, n_rows, LMSRegressor(max_iter=1, shuffle=shuffle), peer
         yield f"linear {name} ridge", table, n_rows, M5LinearRegressor(), Ridge(1e-8, solver="cholesky")
         yield f"linear {name} lstsq", table, n_rows, M5LinearRegressor(), LinearRegression()

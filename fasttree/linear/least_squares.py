@@ -1,6 +1,7 @@
 """Least squares on standardised terms, with M5's selection."""
 
 from functools import cache
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from fasttree.model.tree import Tree
 MOST_TERMS = 4096
 ROWS_A_PART = 8192
 MOST_PART_CELLS = 2**24
+
+_BLAS_LIMIT = Lock()  # the limit is the whole process's, so two fits must not set and restore it at once
 
 
 @cache
@@ -73,7 +76,7 @@ def _solve(products: NDArray[np.float64], ridge: float) -> NDArray[np.float64]:
     """The slopes, from the lower triangle of the centred products, with the target first."""
     norms = 1 / np.sqrt(products.diagonal()[1:])
     correlations, aim = products[1:, 1:] * norms * norms[:, None], products[1:, 0] * norms
-    with _blas().limit(limits=1):  # with more threads, its rounding would depend on their number
+    with _BLAS_LIMIT, _blas().limit(limits=1):  # with more threads, its rounding would depend on their number
         while True:
             np.fill_diagonal(correlations, 1 + ridge)
             try:

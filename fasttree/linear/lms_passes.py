@@ -64,8 +64,10 @@ class Passes:
         """In a row. It picks the quicker of two ways to the same result."""
         readings, cells = self._terms.readings, self._problem.cells
         layouts = np.asarray(cells.columns.layouts)[readings["column"]]
-        is_sparse = (layouts[:, 3] != 0) & (readings["shift"] == 0)
-        return float(np.where(is_sparse, layouts[:, 4] / cells.columns.n_rows, 1).sum())
+        known = self._state.moments[0]
+        shares = np.where(layouts[:, 3], layouts[:, 4] / cells.columns.n_rows, 1)
+        shares = np.where(readings["first_rank"] < 0, shares, readings["fill"] + 1 - known[:-1] / known[-1])
+        return float(np.where(readings["skips_zeros"], shares, 1).sum())
 
     def run(self, n_passes: int) -> None:
         n_rows, seed, workers = len(self._problem.y), self._settings.seed, self._problem.workers

@@ -33,7 +33,7 @@ def test_the_same_splits_models_and_error(data_folder, data, name):
         assert ours[1] == (pytest.approx(theirs[1], abs=5.1e-4) if isinstance(theirs[1], float) else theirs[1])
     pairs = zip(weka_text.our_models(model), weka_text.read_models(text), strict=True)
     differing = [leaf for leaf, (ours, theirs) in enumerate(pairs, 1) if ours != pytest.approx(theirs, abs=1e-4)]
-    # These four leaves are under a rounding tie, which docs/linear.md describes.
+    # Under these leaves, RAD and PTRATIO part four rows alike. The tie goes to RAD, and Weka's rounding to PTRATIO.
     assert differing == ([9, 10, 11, 12] if (data, name) == ("housing", "M5P") else [])
     error = np.sqrt(np.mean((model.predict(X) - y) ** 2))
     assert error == pytest.approx(weka_text.read_error(text), rel=1e-3 if differing else 2e-5)
