@@ -1,0 +1,1 @@
+"""What occurs together, and which few conditions select the best outcomes."""
