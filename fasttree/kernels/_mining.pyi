@@ -21,7 +21,8 @@ def label_runs(
 ) -> list[frozenset[Any]]: ...
 def list_flags(flags: NDArray[np.uint8]) -> tuple[NDArray[np.int64], NDArray[np.int32]]: ...
 
-class Projection: ...
+class Projection:
+    has_bits: bool
 
 def project_baskets(
     starts: NDArray[np.int64], ranks: NDArray[np.int32], items: NDArray[np.int32], counts: NDArray[np.int64]

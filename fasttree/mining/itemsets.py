@@ -1,11 +1,13 @@
 """`frequent_itemsets`."""
 
 import math
+import threading
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.kernels import native
 from fasttree.kernels.workers import LONGEST_TASK, Workers
@@ -19,6 +21,7 @@ MAX_ITEMSETS = 5_000_000
 # Closed and maximal sets can be thousands of items long, so the items of a result have a cap too.
 ITEMS_AN_ITEMSET = 20
 N_TASKS = 48
+TRIAL_ITEMS = (64, 256, 1024)
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,13 @@ def _refusal(quota: native.ItemsetQuota, request: Request, least_count: int, n_b
     return ValueError(f"{problem} {remedy}, or raise max_itemsets.")
 
 
+def _project(baskets: Baskets, frequent: NDArray[np.intp], ranked: NDArray[np.intp]) -> native.Projection:
+    """`ranked` has positions in `frequent`, commonest first."""
+    rows = baskets.matrix[:, frequent[ranked]].tocsr()  # transposing sorts each basket
+    starts, ranks = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
+    return native.project_baskets(starts, ranks, ranked.astype(np.int32), baskets.counts[frequent[ranked]])
+
+
 def mine(baskets: Baskets, least_count: int, request: Request, workers: Workers, progress: Progress | None) -> Itemsets:
     frequent = np.flatnonzero(baskets.counts >= least_count)
     labels = [baskets.vocabulary.labels[item] for item in frequent.tolist()]
@@ -75,32 +85,34 @@ def mine(baskets: Baskets, least_count: int, request: Request, workers: Workers,
         order = in_label_order(labels)
         frequent, labels = frequent[order], [labels[item] for item in order]
     ranked = np.argsort(-baskets.counts[frequent], kind="stable")
-    rows = baskets.matrix[:, frequent[ranked]].tocsr()  # transposing sorts each basket
-    root = native.project_baskets(
-        rows.indptr.astype(np.int64),
-        rows.indices.astype(np.int32, copy=False),
-        ranked.astype(np.int32),
-        baskets.counts[frequent[ranked]],
-    )
-    del rows
     longest, kind = min(request.longest or len(labels), len(labels)), native.ITEMSET_KINDS.index(request.kind)
-    quota = native.ItemsetQuota(request.most_sets, math.inf if request.kind == "all" else request.most_items)
-    n_done = 0
 
-    def search(start: int, stop: int) -> tuple[Any, Any]:
-        nonlocal n_done
-        found = native.ItemsetMiner(root, kind, least_count, longest, quota, workers.stop).mine(start, stop)
-        n_done += stop - start
-        if progress is not None:
-            progress.report(n_done / max(len(labels), 1))
-        return found
+    def search(root: native.Projection, n_items: int) -> list[tuple[Any, Any]]:
+        quota = native.ItemsetQuota(request.most_sets, math.inf if request.kind == "all" else request.most_items)
+        is_reporting, done = threading.Lock(), []
 
-    # No one can tell beforehand how long a search will take, so each is treated as long, and can be interrupted.
-    parts = workers.share_evenly(search, len(labels), LONGEST_TASK * min(N_TASKS / max(len(labels), 1), 1))
-    if quota.is_spent:
-        raise _refusal(quota, request, least_count, len(baskets))
-    heads, members = map(np.concatenate, zip(*parts, strict=True))
-    del parts
+        def task(start: int, stop: int) -> tuple[Any, Any]:
+            found = native.ItemsetMiner(root, kind, least_count, longest, quota, workers.stop).mine(start, stop)
+            if progress is not None and n_items == len(labels) > 0:
+                with is_reporting:
+                    done.append(stop - start)
+                    progress.report(sum(done) / n_items)
+            return found
+
+        # No one can tell beforehand how long a search will take, so each is treated as long, and can be interrupted.
+        parts = workers.share_evenly(task, n_items, LONGEST_TASK * min(N_TASKS / max(n_items, 1), 1))
+        if quota.is_spent:
+            raise _refusal(quota, request, least_count, len(baskets))
+        return parts
+
+    root = _project(baskets, frequent, ranked)
+    if request.kind != "all" and request.longest is None and root.has_bits:
+        # Some of the items have no more closed or maximal sets than all do, and show an excess far sooner.
+        for n_items in TRIAL_ITEMS:
+            if 4 * n_items <= len(labels):
+                search(_project(baskets, frequent, ranked[:n_items]), n_items)
+    heads, members = map(np.concatenate, zip(*search(root, len(labels)), strict=True))
+    del root
     rarity = (len(baskets) - heads[:, 0]).astype(np.min_scalar_type(len(baskets)))
     sizes, items, counts = native.expand_families(heads, members, np.argsort(rarity, kind="stable"), longest)
     starts = offsets_of(np.arange(len(sizes)).repeat(sizes))

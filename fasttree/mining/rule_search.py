@@ -40,7 +40,7 @@ class Criteria:
 
 @dataclass(frozen=True)
 class Rules:
-    """Each row of `parts` gives the positions, in `itemsets`, of a rule's items, its antecedent and its consequent."""
+    """A row of `parts` is a rule as `RuleSplitter.split` gives it, with positions in `itemsets`."""
 
     itemsets: Itemsets
     parts: NDArray[np.int64]
@@ -51,7 +51,7 @@ class Rules:
 
     @property
     def counts(self) -> RuleCounts:
-        both, antecedent, consequent = (self.itemsets.counts[part].astype(float) for part in self.parts.T)
+        both, antecedent, consequent = (self.itemsets.counts[part].astype(float) for part in self.parts.T[:3])
         return RuleCounts(both, antecedent, consequent, self.itemsets.n_baskets)
 
     def measure(self) -> dict[str, Floats]:
@@ -59,18 +59,19 @@ class Rules:
         return {name: metric(counts) for name, metric in self.criteria.metrics.items()}
 
     def ranked(self) -> "Rules":
-        """By metric and then count. Ties keep the itemsets' order, with shorter consequents first."""
+        """By metric and then count. Ties fall as in Weka: by itemset, and then by how it would be split."""
         counts, starts = self.counts, self.itemsets.starts
         scores = self.criteria.metrics[self.criteria.metric](counts)
-        whole, _, consequent = self.parts.T
-        turns = whole * (native.LONGEST_RULE + 1) + starts[consequent + 1] - starts[consequent]
-        order = np.lexsort((turns, -counts.both, -scores))
+        whole, _, consequent, mask = self.parts.T
+        grows_consequents = self.criteria.metric == "confidence" and self.criteria.significance is None
+        turns = starts[consequent + 1] - starts[consequent] if grows_consequents else -mask
+        order = np.lexsort((turns, whole, -counts.both, -scores))
         return Rules(self.itemsets, self.parts[order[: self.criteria.n_best]], self.criteria)
 
     def to_frame(self) -> pd.DataFrame:
         # Rules share their sides, so each frozenset is made once.
         is_used = np.zeros(len(self.itemsets), bool)
-        is_used[self.parts[:, 1:]] = True
+        is_used[self.parts[:, 1:3]] = True
         sets = np.empty(len(is_used), object)
         sets[is_used] = self.itemsets.as_sets(np.flatnonzero(is_used))
         sides = {
@@ -136,7 +137,7 @@ def find_rules(
     splitter = _open_splitter(itemsets, criteria.sides)
     least = criteria.threshold * (1 - np.sign(criteria.threshold) * SLACK) - SLACK * (criteria.threshold == 0)
     by_confidence = criteria.metric == "confidence"
-    batches, n_rules, first, count_to_pass = [np.empty((0, 3), np.int64)], 0, 0, 0.0
+    batches, n_rules, first, count_to_pass = [np.empty((0, 4), np.int64)], 0, 0, 0.0
     while splitter is not None and first < len(itemsets):
         try:
             parts, first = splitter.split(first, least * (1 - SLACK) if by_confidence else 0, count_to_pass)

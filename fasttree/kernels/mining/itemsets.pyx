@@ -7,7 +7,7 @@ cdef enum:
 cdef enum:
     DEEPEST_PROJECTION = 2000
     ITEMS_BETWEEN_REPORTS = 1 << 18
-    HOLDERS_AHEAD = 6
+    HOLDERS_AHEAD = 10
 
 ITEMSET_KINDS = ("all", "closed", "maximal")
 MOST_ITEMSET_DEPTH = DEEPEST_PROJECTION
@@ -58,13 +58,13 @@ cdef class ItemsetMiner:
         self.perfect, self.tallies, self.touched = self.required + room, self.required + 2 * room, self.required + 3 * room
 
     def mine(self, intp first, intp stop):
-        """The families whose rarest item is at one of these positions in the root."""
+        """The families whose rarest item is at one of these places in the root, counted from its rarest."""
         cdef Projection below = Projection()
         cdef intp position
         with nogil:
             for position in range(first, stop):
                 self.n_perfect = 0
-                self.extend(self.root, position, below, 0)
+                self.extend(self.root, self.root.n_items - 1 - position, below, 0)
             self.report(False)
         if self.quota.is_spent or self.stop.is_set:
             self.heads.used = self.members.used = 0
@@ -133,36 +133,52 @@ cdef class ItemsetMiner:
             self.consider(above, chosen + 1 + position, self.touched[position], below)
         return True
 
-    cdef int count_in_lists(self, Projection above, intp chosen, Projection below) except -1 nogil:
-        """As `count_in_bits`."""
+    cdef intp tally_lists(self, Projection above, intp chosen) noexcept nogil:
+        """Count the items beside the chosen one. Returns how many positions, listed in `touched`, may have a tally."""
         cdef int32_t* tallies = self.tallies
         cdef int32_t* touched = self.touched
         cdef const int32_t* basket
         cdef const int32_t* item
         cdef const int32_t* last
-        cdef intp at, i, position, n_touched = 0, n_frequent = 0, stop = above.holder_starts[chosen + 1]
-        cdef int64_t whole = above.extensions[chosen].count
-        cdef int32_t weight, before, end = <int32_t>chosen if self.kind == ALL_ITEMSETS else -1
-        cdef bint is_closed = True
-        self.n_listed = 0
-        for at in range(above.holder_starts[chosen], stop):
+        cdef intp at, n_listed = 0, n_touched = 0, first = above.holder_starts[chosen]
+        cdef intp stop = above.holder_starts[chosen + 1], n_items = chosen if self.kind == ALL_ITEMSETS else above.n_items
+        cdef int32_t weight, position, end = <int32_t>chosen if self.kind == ALL_ITEMSETS else -1
+        # Noting each item as it is met costs more than going through them all, unless there are few baskets.
+        cdef bint notes_items = n_items > 16 * (stop - first)
+        for at in range(first, stop):
             if at + HOLDERS_AHEAD < stop:
                 prefetch(above.baskets + above.holders[at + HOLDERS_AHEAD])
+                prefetch(above.baskets + above.holders[at + HOLDERS_AHEAD] + 12)
             basket = above.baskets + above.holders[at]
             weight, item, last = basket[0], basket + BASKET_HEAD, basket + BASKET_HEAD + basket[1]
             while item < last and item[0] != end:
-                touched[n_touched], before = item[0], tallies[item[0]]
-                tallies[item[0]] = before + weight
-                n_touched += before == 0
+                position = item[0]
+                if notes_items and not tallies[position]:
+                    touched[n_touched] = position
+                    n_touched += 1
+                tallies[position] += weight
                 item += 1
-            self.n_listed += item - basket
+            n_listed += item - basket
+        self.n_listed = n_listed
+        if notes_items:
+            return n_touched
+        for at in range(n_items):
+            touched[at] = <int32_t>at
+        return n_items
+
+    cdef int count_in_lists(self, Projection above, intp chosen, Projection below) except -1 nogil:
+        """As `count_in_bits`."""
+        cdef intp i, position, n_frequent = 0, n_touched = self.tally_lists(above, chosen)
+        cdef int64_t count, whole = above.extensions[chosen].count
+        cdef bint is_closed = True
         cdef Keyed* keys = <Keyed*>self.key_memory.reserve(2 * n_touched * sizeof(Keyed))
         for i in range(n_touched):
-            position = touched[i]
-            keys[n_frequent] = Keyed(position, tallies[position])
-            n_frequent += (tallies[position] >= self.least_count) & (position != chosen)
-            is_closed &= (position <= chosen) | (tallies[position] != whole)
-            tallies[position] = 0
+            position = self.touched[i]
+            count, self.tallies[position] = self.tallies[position], 0
+            if count >= self.least_count and position != chosen:
+                keys[n_frequent] = Keyed(position, count)
+                n_frequent += 1
+                is_closed &= (position < chosen) | (count != whole)
         if not is_closed:
             return False
         keys = sort_keyed(keys, n_frequent)
@@ -176,10 +192,10 @@ cdef class ItemsetMiner:
     cdef int copy_lists(self, Projection above, intp chosen, Projection below) except -1 nogil:
         cdef int32_t* renumbered = self.tallies  # the position below plus one, or 0
         cdef const int32_t* basket
-        cdef const int32_t* item
-        cdef const int32_t* last
+        cdef const int32_t* items
         cdef int32_t* out
-        cdef intp at, i, length, first = above.holder_starts[chosen], stop = above.holder_starts[chosen + 1]
+        cdef uint64_t kept
+        cdef intp at, i, n_left, length, first = above.holder_starts[chosen], stop = above.holder_starts[chosen + 1]
         cdef int32_t end = <int32_t>chosen if self.kind == ALL_ITEMSETS else -1
         below.start_baskets(stop - first, self.n_listed)
         for i in range(below.n_items):
@@ -188,16 +204,40 @@ cdef class ItemsetMiner:
             if at + HOLDERS_AHEAD < stop:
                 prefetch(above.baskets + above.holders[at + HOLDERS_AHEAD])
             basket, out, length = above.baskets + above.holders[at], below.next_items(), 0
-            item, last = basket + BASKET_HEAD, basket + BASKET_HEAD + basket[1]
-            while item < last and item[0] != end:
-                i = renumbered[item[0]]
-                out[length] = <int32_t>i - 1
-                length += i != 0
-                item += 1
+            items, n_left = basket + BASKET_HEAD, basket[1]
+            # Most items are dropped. Marking the others first keeps stores, which loads wait for, out of that loop.
+            while n_left > 0:
+                kept = 0
+                for i in range(min(n_left, 64)):
+                    if items[i] == end:
+                        n_left = 0
+                        break
+                    kept |= <uint64_t>(renumbered[items[i]] != 0) << i
+                if basket[1] <= 64 and not kept & (kept - 1):
+                    break
+                while kept:
+                    out[length] = renumbered[items[lowest_bit(kept)]] - 1
+                    length += 1
+                    kept &= kept - 1
+                items, n_left = items + 64, n_left - 64
             below.add_basket(length, basket[0])
         for i in range(below.n_items):
             renumbered[below.extensions[i].source] = 0
         return below.finish_baskets()
+
+    cdef bint must_overflow(self, Projection here, int64_t count, intp n_required) noexcept nogil:
+        """Whether counts alone prove too many itemsets: items that each lose few baskets are frequent together."""
+        cdef intp n, size
+        cdef int64_t most_lost = 1
+        cdef double n_sets
+        for n in range(1, here.n_open + 1):
+            most_lost = max(most_lost, count - here.extensions[n - 1].count)
+            n_sets = 1
+            for size in range(min((count - self.least_count) // most_lost, self.longest - n_required, n // 2)):
+                n_sets = n_sets * (n - size) / (size + 1)
+                if n_sets > self.quota.most_sets + 1:
+                    return True
+        return False
 
     cdef int take_all_open(self, Projection here, intp n_required) except -1 nogil:
         """Whether the open items are frequent together. If so, no smaller set below can be maximal."""
@@ -239,6 +279,9 @@ cdef class ItemsetMiner:
         if self.kind != MAXIMAL_ITEMSETS or not below.n_items:
             self.record(count, n_required)
         if not below.n_open or (not wants_all and n_required + n_perfect >= self.longest):
+            return 0
+        if wants_all and n_required <= 2 and self.must_overflow(below, count, n_required):
+            self.quota.charge(INFINITY, 0, False)
             return 0
         if not wants_all or (below.n_open > 1 and n_required + 1 < self.longest):
             if above.has_bits:

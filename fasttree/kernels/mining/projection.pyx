@@ -29,7 +29,7 @@ cdef class Projection:
     cdef Projection deeper
     cdef Extension* extensions  # the open ones, and then the barred
     cdef intp n_open, n_items
-    cdef bint has_bits
+    cdef readonly bint has_bits
     # As lists. Item i is in the baskets at the offsets holders[holder_starts[i]:holder_starts[i + 1]].
     cdef int32_t* baskets
     cdef intp n_cells

@@ -77,8 +77,9 @@ cdef class RuleSplitter:
             if self.counts[self.whole] < self.least_confidence * self.counts[antecedent]:
                 return 0
             if self.length - size <= self.longest_antecedent:
-                rule = <int64_t*>self.found.append(24)
+                rule = <int64_t*>self.found.append(32)
                 rule[0], rule[1], rule[2] = self.whole, antecedent, self.find(consequent, key)
+                rule[3] = consequent
             if not self.n_tried % SPLITS_A_CALL:
                 PyErr_CheckSignals()
         while movable:
@@ -111,8 +112,9 @@ cdef class RuleSplitter:
         return 0
 
     def split(self, intp first, double least_confidence, double count_to_pass):
-        """A batch of rules from the itemsets from `first` on, as (whole, antecedent, consequent), and where to go on.
+        """A batch of rules from the itemsets from `first` on, and where to go on.
 
+        A rule is its whole, its antecedent and its consequent as itemsets, and then the consequent as a mask.
         Raises KeyError with the items of a part that is not among the itemsets.
         """
         self.found, self.least_confidence, self.n_tried = Buffer(), least_confidence, 0
@@ -120,4 +122,4 @@ cdef class RuleSplitter:
             if self.counts[first] > count_to_pass:
                 self.split_one(first)
             first += 1
-        return self.found.to_array(np.int64).reshape(-1, 3), first
+        return self.found.to_array(np.int64).reshape(-1, 4), first

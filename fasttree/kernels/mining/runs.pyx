@@ -71,9 +71,9 @@ def number_items(collections, as_list):
         for i in range(n):
             number = numbering.number_of(<object>PyList_GetItem(listed, i))
             last_run = <intp*>numbering.last_runs.data + number
-            out[n_items] = <int32_t>number
-            n_items += last_run[0] != n_runs
-            last_run[0] = n_runs
+            if last_run[0] != n_runs:
+                last_run[0], out[n_items] = n_runs, <int32_t>number
+                n_items += 1
         (<int64_t*>starts.append(8))[0] = n_items
         if not n_runs & RUNS_BETWEEN_SIGNALS:
             PyErr_CheckSignals()
@@ -99,28 +99,39 @@ def label_runs(list labels, const int64_t[::1] starts, const int32_t[::1] items,
     return sets
 
 
+cdef inline uint64_t nonzero_bytes(uint64_t word) noexcept nogil:
+    """A bit for each of eight little-endian bytes."""
+    word = (((word & 0x7f7f7f7f7f7f7f7fULL) + 0x7f7f7f7f7f7f7f7fULL) | word) & 0x8080808080808080ULL
+    return ((word >> 7) * 0x0102040810204080ULL) >> 56
+
+
 def list_flags(const uint8_t[:, ::1] flags):
     """How many flags each row has set, and their columns."""
     lengths = np.empty(flags.shape[0], np.int64)
     cdef int64_t[::1] length_of = lengths
     cdef Buffer found = Buffer()
-    cdef intp row, block, column, first, n = 0, width = flags.shape[1]
+    cdef intp row, block, i, first, n = 0, width = flags.shape[1]
     cdef const uint8_t* cells
     cdef int32_t* out
-    cdef uint64_t words[2]
+    cdef uint64_t words[8]
+    cdef uint64_t mask
     with nogil:
         for row in range(flags.shape[0]):
             cells, first = &flags[row, 0], n
             out = <int32_t*>found.reserve(4 * (n + width + 1))
-            for block in range(width >> 4):
-                memcpy(words, cells + 16 * block, 16)
-                if words[0] | words[1]:
-                    for column in range(16 * block, 16 * block + 16):
-                        out[n] = <int32_t>column
-                        n += cells[column] != 0
-            for column in range(width & ~15, width):
-                out[n] = <int32_t>column
-                n += cells[column] != 0
+            for block in range(words_for(width)):
+                if 64 * block + 64 <= width:
+                    memcpy(words, cells + 64 * block, 64)
+                else:
+                    memcpy(memset(words, 0, 64), cells + 64 * block, width & 63)
+                mask = 0
+                if words[0] | words[1] | words[2] | words[3] | words[4] | words[5] | words[6] | words[7]:
+                    for i in range(8):
+                        mask |= nonzero_bytes(words[i]) << (8 * i)
+                while mask:
+                    out[n] = <int32_t>(64 * block + lowest_bit(mask))
+                    n += 1
+                    mask &= mask - 1
             length_of[row] = n - first
     found.used = 4 * n
     return lengths, found.to_array(np.int32)

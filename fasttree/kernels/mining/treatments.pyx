@@ -266,6 +266,8 @@ cdef class TreatmentSearch:
                         n_steps += 1
                 if not self.joins[step.bins.last]:
                     break
+            if first + 1 < column.stop_bin and self.joins[here.bins[first]] and not self.has_hope(step.selected.n_best):
+                break  # the ranges that start later are all parts of this last one
         column.stop_step = n_steps
         return 0
 
