@@ -93,7 +93,9 @@ def subgroups(algorithm, frame, target, classes):
     class Worth(ps.StandardQF):
         def evaluate(self, subgroup, target, data, statistics=None):
             size, best = self.ensure_statistics(subgroup, target, data, statistics)
-            return self.optimistic_estimate(subgroup, target, data, statistics) * (size + best) / (2 * np.maximum(size, 1))
+            return (
+                self.optimistic_estimate(subgroup, target, data, statistics) * (size + best) / (2 * np.maximum(size, 1))
+            )
 
         def optimistic_estimate(self, subgroup, target, data, statistics=None):
             n_rows, n_best = self.dataset_statistics

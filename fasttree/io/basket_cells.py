@@ -18,7 +18,7 @@ from fasttree.io.layout import SEPARATORS
 from fasttree.model.node_tests import offsets_of
 
 SPACES = " "
-HEAD_CHARACTERS = 2**20
+HEAD_CHARACTERS = 2**18
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t]*\n')
 _COMMENTS = re.compile(r"(?:\s*#(?:[ #][^\n]*)?\n)+")
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]++|"")*+"')
@@ -52,7 +52,8 @@ class Cells:
 
     def count(self, is_counted: NDArray[np.bool_]) -> NDArray[np.int64]:
         """By row, the cells with one of these spellings."""
-        return self.widths if is_counted.all() else np.diff(offsets_of(is_counted[self.codes])[self.starts])
+        others = np.flatnonzero((~is_counted).take(self.codes))
+        return self.widths - np.diff(others.searchsorted(self.starts))
 
     def take(self, is_kept: NDArray[np.bool_]) -> Self:
         if is_kept.all():
@@ -91,7 +92,11 @@ def _read_text(path: Path) -> str:
 
 def find_item_separator(path: Path, text: str, expects_mark: bool) -> str:
     """The mark that stands between values on the most lines, or else spaces."""
-    head = _QUOTED.sub("x", text[:HEAD_CHARACTERS] if re.search("[,;|]", text[:HEAD_CHARACTERS]) else text)
+    start = min((place for mark in SEPARATORS if (place := text.find(mark)) >= 0), default=None)
+    if start is None:
+        return SPACES
+    head = text[: start + HEAD_CHARACTERS]
+    head = _QUOTED.sub("x", head) if '"' in head else head
     if re.fullmatch(r"[0-9\s]*", head):
         return SPACES
     lines = [line for raw in head.split("\n") if (line := raw.strip(" " + SEPARATORS))]

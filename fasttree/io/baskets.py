@@ -1,5 +1,6 @@
 """`read_baskets`."""
 
+import gc
 import re
 import warnings
 from collections.abc import Sequence
@@ -99,8 +100,13 @@ def open_basket_file(
     labels = _label_items(path, cells, notes)
     is_item = pd.notna(labels)
     cells = replace(cells, codes=cells.codes[is_item[cells.codes]], starts=offsets_of(cells.count(is_item)))
-    items = labels[cells.codes].tolist()
-    return [items[start:stop] for start, stop in pairwise(cells.starts.tolist())], notes
+    items, was_collecting = labels.take(cells.codes).tolist(), gc.isenabled()
+    gc.disable()  # the collector would go through the new lists again and again, for longer than they take to make
+    try:
+        return [items[start:stop] for start, stop in pairwise(cells.starts.tolist())], notes
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def read_baskets(

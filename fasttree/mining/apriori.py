@@ -9,7 +9,7 @@ import pandas as pd
 from fasttree.kernels.workers import Workers
 from fasttree.learners.progress import Progress
 from fasttree.mining.baskets import Baskets
-from fasttree.mining.itemsets import Request, mine
+from fasttree.mining.itemset_search import Request, mine
 from fasttree.mining.rule_search import Criteria, find_rules
 
 
@@ -40,7 +40,7 @@ def lower_support(
         least_count = _rounded(support, len(baskets))
         if least_count > most_count and n_passes < len(supports):
             continue
-        rules = find_rules(mine(baskets, least_count, request, workers, None), criteria, most_count)
+        rules = find_rules(mine(baskets, least_count, request, workers), criteria, most_count)
         if len(rules) == criteria.n_best:
             break
         progress.report(n_passes / len(supports))

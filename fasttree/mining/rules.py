@@ -13,7 +13,8 @@ from fasttree.learners.progress import Progress
 from fasttree.mining.apriori import Schedule, lower_support
 from fasttree.mining.baskets import open_baskets
 from fasttree.mining.collection import Itemsets
-from fasttree.mining.itemsets import MAX_ITEMSETS, check_request, check_support, least_count_for, mine
+from fasttree.mining.itemset_search import MAX_ITEMSETS, mine
+from fasttree.mining.itemsets import check_request, check_support, least_count_for
 from fasttree.mining.metrics import METRICS, WEKA_METRICS
 from fasttree.mining.rule_search import SLACK, Criteria, Side, find_rules
 
@@ -143,5 +144,5 @@ def association_rules(
             if is_weka:
                 schedule = Schedule(lowest, highest, _check_step(support_step))
                 return lower_support(baskets, schedule, request, criteria, workers, progress)
-            itemsets = mine(baskets, least_count_for(lowest, len(baskets)), request, workers, None)
+            itemsets = mine(baskets, least_count_for(lowest, len(baskets)), request, workers)
         return find_rules(itemsets, criteria, highest * itemsets.n_baskets * (1 + SLACK), progress.report).to_frame()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -131,7 +132,7 @@ class _Binner:
         if kind in (Kind.NUMBER, Kind.BOOLEAN):
             value_kind = "decimal" if (known > np.floor(known)).any() else "whole"
         at_most = [_pack(values <= top) for top in [*(low for low, _ in gaps), math.inf]]
-        bits = [at_most[0], *(upper & ~lower for lower, upper in zip(at_most, at_most[1:], strict=False))]
+        bits = [at_most[0], *(upper & ~lower for lower, upper in pairwise(at_most))]
         return ColumnBins(column, None, gaps, value_kind), bits
 
 

@@ -93,8 +93,8 @@ class Treatments:
         width, n_rows = max(map(len, names)), sum(self.baseline.values())
         digits = len(f"{n_rows:,}")
         return [
-            f"     {name:<{width}}  {count:>{digits},}  {count / treatment.n_rows:>6.1%}  (baseline {base / n_rows:.1%})"
-            for name, count, base in zip(names, treatment.class_counts.values(), self.baseline.values(), strict=True)
+            f"     {name:<{width}}  {n:>{digits},}  {n / treatment.n_rows:>6.1%}  (baseline {base / n_rows:.1%})"
+            for name, n, base in zip(names, treatment.class_counts.values(), self.baseline.values(), strict=True)
         ]
 
     def to_text(self, n_treatments: int | None = None) -> str:

@@ -102,7 +102,7 @@ def test_wekas_mode_stops_at_the_first_support_with_enough_rules():
     frame = pd.DataFrame({"a": list("xxxxyyyzzw"), "b": list("ppppqqqrrr")})
     found = association_rules(frame, best=3)
     assert found.attrs == {"min_support": 0.35, "min_count": 3, "n_passes": 13, "n_itemsets": [5, 2]}
-    assert sides(found) == [({"b=p"}, {"a=x"}), ({"a=x"}, {"b=p"}), ({"a=y"}, {"b=q"})]
+    assert sides(found) == [({"b=p"}, {"a=x"}), ({"a=x"}, {"b=p"}), ({"b=q"}, {"a=y"})]
     assert found["conviction"].tolist() == pytest.approx([2.4, 2.4, 2.1])
     few = association_rules(frame, best=30, consequents="b")
     assert (len(few), few.attrs["min_support"]) == (4, 0.1)

@@ -69,6 +69,28 @@ def test_itemsets_equal_brute_force(native, shape, n_cases):
                 assert dict(found) == expected
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_long_baskets_give_their_intersections(native, seed):
+    rng = np.random.default_rng(seed)
+    flags = (rng.random((9, [70, 300][seed % 2])) < rng.uniform(0.4, 0.9))[rng.integers(9, size=11)]
+    baskets, least = [frozenset(np.flatnonzero(row).tolist()) for row in flags], 1 + seed % 7
+    shared = {frozenset.intersection(*chosen) for n in range(least, 12) for chosen in combinations(baskets, n)}
+    closed = {items: sum(items <= basket for basket in baskets) for items in shared if items}
+    assert dict(frequent_itemsets(flags, least / 11, kind="closed")) == closed
+    maximal = {items: count for items, count in closed.items() if not any(items < other for other in closed)}
+    assert dict(frequent_itemsets(flags, least / 11, kind="maximal")) == maximal
+
+
+def test_baskets_longer_than_a_word_among_many_items():
+    rng = np.random.default_rng(0)
+    baskets = [rng.choice(6000, 3, replace=False).tolist() for _ in range(9000)]
+    baskets += [rng.choice(6000, 150, replace=False).tolist()] * 2 + [list(range(140))] * 3
+    expected = Counter(frozenset(c) for basket in baskets for size in (1, 2) for c in combinations(basket, size))
+    found = dict(frequent_itemsets(baskets, 3 / len(baskets), 3))
+    assert {items: n for items, n in found.items() if len(items) < 3} == {i: n for i, n in expected.items() if n >= 3}
+    assert all(frozenset(items) in found for items in combinations(range(0, 140, 5), 3))
+
+
 @pytest.mark.parametrize(
     ("name", "support"),
     [("chess.dat", 0.7), ("mushroom.dat.gz", 0.2), ("T10I4D100K.dat.gz", 0.001), ("retail.dat.gz", 0.0005)],
@@ -195,15 +217,17 @@ def test_every_subset_closed_but_few_maximal():
     flags = ~np.eye(60, dtype=bool)
     with pytest.raises(ValueError, match="max_itemsets=1,000 closed"):
         frequent_itemsets(flags, 0.01, kind="closed", max_itemsets=1000)
-    assert len(frequent_itemsets(flags, 2 / 60, kind="maximal")) == 60 * 59 // 2
+    for copies in (1, 40):  # found by baskets, and by items
+        assert len(frequent_itemsets(flags.repeat(copies, axis=0), 2 / 60, kind="maximal")) == 60 * 59 // 2
 
 
+@pytest.mark.parametrize("flags", [FLAGS, ~np.eye(12, dtype=bool)])
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_cap_is_exact(kind):
-    n = len(frequent_itemsets(FLAGS, 0.01, kind=kind))
-    assert len(frequent_itemsets(FLAGS, 0.01, kind=kind, max_itemsets=n)) == n
+def test_the_cap_is_exact(kind, flags):
+    n = len(frequent_itemsets(flags, 0.01, kind=kind))
+    assert len(frequent_itemsets(flags, 0.01, kind=kind, max_itemsets=n)) == n
     with pytest.raises(ValueError, match="max_itemsets"):
-        frequent_itemsets(FLAGS, 0.01, kind=kind, max_itemsets=n - 1)
+        frequent_itemsets(flags, 0.01, kind=kind, max_itemsets=n - 1)
 
 
 def test_memory_follows_the_items_present():

@@ -32,7 +32,7 @@ cdef class ItemsetQuota:
 
 @cython.final
 cdef class ItemsetMiner:
-    """One thread's search. `mine` gives each family's count and its numbers of required and perfect items, and those."""
+    """One search. `mine` gives each family's count and numbers of required and perfect items, and those."""
     cdef Projection root
     cdef ItemsetQuota quota
     cdef StopFlag stop
@@ -55,7 +55,8 @@ cdef class ItemsetMiner:
         self.key_memory, self.word_memory = Buffer(), Buffer()
         cdef intp room = root.n_items + 1
         self.required = <int32_t*>self.memory.zeros(4 * 4 * room)
-        self.perfect, self.tallies, self.touched = self.required + room, self.required + 2 * room, self.required + 3 * room
+        self.perfect, self.tallies = self.required + room, self.required + 2 * room
+        self.touched = self.required + 3 * room
 
     def mine(self, intp first, intp stop):
         """The families whose rarest item is at one of these places in the root, counted from its rarest."""
@@ -141,7 +142,8 @@ cdef class ItemsetMiner:
         cdef const int32_t* item
         cdef const int32_t* last
         cdef intp at, n_listed = 0, n_touched = 0, first = above.holder_starts[chosen]
-        cdef intp stop = above.holder_starts[chosen + 1], n_items = chosen if self.kind == ALL_ITEMSETS else above.n_items
+        cdef intp stop = above.holder_starts[chosen + 1]
+        cdef intp n_items = chosen if self.kind == ALL_ITEMSETS else above.n_items
         cdef int32_t weight, position, end = <int32_t>chosen if self.kind == ALL_ITEMSETS else -1
         # Noting each item as it is met costs more than going through them all, unless there are few baskets.
         cdef bint notes_items = n_items > 16 * (stop - first)
@@ -273,7 +275,10 @@ cdef class ItemsetMiner:
         if wants_all and (chosen == 0 or n_required == self.longest):
             return self.record(count, n_required)
         below.clear(chosen if wants_all else above.n_items)
-        if not (self.count_in_bits(above, chosen, below) if above.has_bits else self.count_in_lists(above, chosen, below)):
+        if above.has_bits:
+            if not self.count_in_bits(above, chosen, below):
+                return 0
+        elif not self.count_in_lists(above, chosen, below):
             return 0
         n_perfect = self.n_perfect
         if self.kind != MAXIMAL_ITEMSETS or not below.n_items:

@@ -13,6 +13,7 @@ cdef extern from "bitsets.h" nogil:
 include "runs.pyx"
 include "projection.pyx"
 include "itemsets.pyx"
+include "intersections.pyx"
 include "families.pyx"
 include "rules.pyx"
 include "treatments.pyx"

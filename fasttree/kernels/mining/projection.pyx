@@ -131,8 +131,8 @@ cdef class Projection:
         for power in range(WEIGHT_POWERS):
             next_bits[power] = 64 * word
             for i in range(words_for(n_bits[power])):
-                self.shifts[word] = power
-                word += 1
+                self.shifts[word + i] = power
+            word += words_for(n_bits[power])
         while at < self.n_cells:
             basket = self.baskets + at
             weight = basket[0]

@@ -216,7 +216,9 @@ cdef class TreatmentSearch:
             offered.row_key += scramble(self.spare[i] + scramble(i))
         for i in range(size):
             offered.ranges[i] = self.path[i]
-            offered.n_limits += self.joins[self.path[i].last] + (self.path[i].first and self.joins[self.path[i].first - 1])
+            offered.n_limits += self.joins[self.path[i].last]
+            if self.path[i].first:
+                offered.n_limits += self.joins[self.path[i].first - 1]
         for i in range(self.n_ranked):
             if self.ranking[i].row_key == offered.row_key:
                 place = i
@@ -232,7 +234,8 @@ cdef class TreatmentSearch:
             place -= 1
         self.ranking[place] = offered
         if self.n_ranked == self.n_wanted:
-            self.least_merit, self.least_best = self.ranking[self.n_ranked - 1].merit, self.ranking[self.n_ranked - 1].n_best
+            self.least_merit = self.ranking[self.n_ranked - 1].merit
+            self.least_best = self.ranking[self.n_ranked - 1].n_best
         return 0
 
     cdef int score_ranges(self, TreatmentLevel here, TreatedColumn* column, Selection rows, intp size) except -1 nogil:
@@ -260,7 +263,8 @@ cdef class TreatmentSearch:
                     if size + 1 == self.longest:
                         self.could_go_deeper = True
                     else:
-                        (<TreatmentStep*>here.step_memory.reserve((n_steps + 1) * sizeof(TreatmentStep)))[n_steps] = step
+                        here.step_memory.reserve((n_steps + 1) * sizeof(TreatmentStep))
+                        (<TreatmentStep*>here.step_memory.data)[n_steps] = step
                         if step.merit > best_merit:
                             best_merit, column.best_step = step.merit, n_steps
                         n_steps += 1
