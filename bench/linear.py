@@ -89,10 +89,11 @@ def race(models, X, y):
     for _ in range(5):
         for model, found in zip(models, times, strict=True):
             if sum(found) < SECONDS_A_PEER:
-                time.sleep(0.15)  # BLAS's threads spin for a while after their work
                 start = time.perf_counter()
                 model.fit(train, y[:-HELD_OUT])
                 found.append(time.perf_counter() - start)
+                if isinstance(model, Ridge | LinearRegression):
+                    time.sleep(0.15)  # BLAS's threads spin for a while after their work
     errors = [np.sqrt(np.mean((model.predict(test) - y[-HELD_OUT:]) ** 2)) for model in models]
     return list(zip(map(statistics.median, times), errors, strict=True))
 
