@@ -30,9 +30,16 @@ class Bins:
     kinds: NDArray[np.uint8]  # indexes into native.VALUE_KINDS
 
 
+def rows_for_bins(max_bins: int) -> int:
+    return max(LEAST_SAMPLE, SAMPLE_ROWS_A_BIN * max_bins)
+
+
 def find_bins(table: Table, training: RowSet, max_bins: int, seed: int, workers: Workers) -> Bins:
-    rows = native.draw(training.order, training.repeats, max(LEAST_SAMPLE, SAMPLE_ROWS_A_BIN * max_bins), seed)
-    is_everything = len(rows) == training.n_rows
+    rows = native.draw(training.order, training.repeats, rows_for_bins(max_bins), seed)
+    return bins_of_sample(table, rows, len(rows) == training.n_rows, max_bins, workers)
+
+
+def bins_of_sample(table: Table, rows: NDArray[np.int32], is_everything: bool, max_bins: int, workers: Workers) -> Bins:
     kinds = np.empty(table.schema.n_columns, np.uint8)
 
     def find(start: int, stop: int) -> list[tuple[NDArray[np.float64], NDArray[np.float64]]]:

@@ -16,6 +16,13 @@ def sum_by_class(values: NDArray[Any], bounds: NDArray[np.int64]) -> NDArray[Any
     return sums
 
 
+def draw_by_class(copies: NDArray[np.int64], n_rows: int, seed: int) -> NDArray[np.int64]:
+    """The numbers of about n copies, in order, with each class in proportion."""
+    starts, sizes = copies.cumsum() - copies, np.ceil(n_rows / int(copies.sum()) * copies).astype(np.int64)
+    parts = zip(starts.tolist(), copies.tolist(), sizes.tolist(), strict=True)
+    return np.concatenate([start + native.draw_units(n, size, seed + (start > 0)) for start, n, size in parts])
+
+
 @dataclass(frozen=True)
 class RowSet:
     """Rows grouped by class: class k is order[bounds[k]:bounds[k + 1]]."""
@@ -41,6 +48,10 @@ class RowSet:
         """With repeats."""
         return len(self.order) if self.repeats is None else int(self.repeats.sum())
 
+    @property
+    def copies_by_class(self) -> NDArray[np.int64]:
+        return self.totals if self.has_repeats else np.diff(self.bounds)
+
     def copies_by_row(self, n_table_rows: int) -> NDArray[np.int64] | None:
         """How many times each row of the table counts, or None if all count once."""
         if len(self.order) == n_table_rows and self.repeats is None:
@@ -64,13 +75,12 @@ class RowSet:
 
     def sample(self, n_rows: int, seed: int) -> Self:
         """About n rows, with each class in proportion."""
-        share, drawn = n_rows / self.n_rows, np.zeros(len(self.order), np.int64)
-        for start, stop in zip(self.bounds[:-1], self.bounds[1:], strict=True):
-            repeats = None if self.repeats is None else self.repeats[start:stop]
-            size = int(np.ceil(share * (stop - start if repeats is None else repeats.sum())))
-            positions = native.draw(np.arange(stop - start, dtype=np.int32), repeats, size, seed + int(start > 0))
-            drawn[start:stop] = np.bincount(positions, minlength=stop - start)
-        return self._with_copies(drawn)
+        return self.take_copies(draw_by_class(self.copies_by_class, n_rows, seed))
+
+    def take_copies(self, numbers: NDArray[np.int64]) -> Self:
+        """The rows of some copies, which are numbered along the order."""
+        positions = numbers if self.repeats is None else self.repeats.cumsum().searchsorted(numbers, "right")
+        return self._with_copies(np.bincount(positions, minlength=len(self.order)))
 
     def _with_copies(self, copies: NDArray[np.int64]) -> Self:
         kept = np.flatnonzero(copies)

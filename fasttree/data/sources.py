@@ -128,10 +128,15 @@ def open_source(X: Any) -> Source:
     else:
         X = check_array(_as_array(X), accept_sparse=True, dtype=None, ensure_all_finite=False, input_name="X")
         source = _Sparse(X) if sparse.issparse(X) else _Array(X)
-    if source.shape[0] == 0:
-        raise ValueError(f"X has no rows: 0 sample(s) (shape={source.shape}) while a minimum of 1 is required.")
-    if source.shape[1] == 0:
-        raise ValueError(f"X has no columns: 0 feature(s) (shape={source.shape}) while a minimum of 1 is required.")
-    if source.shape[0] > MOST_ROWS:
-        raise ValueError(f"X has {source.shape[0]:,} rows, and the limit is {MOST_ROWS:,}.")
+    check_shape(*source.shape)
     return source
+
+
+def check_shape(n_rows: int, n_columns: int) -> None:
+    shape = n_rows, n_columns
+    if n_rows == 0:
+        raise ValueError(f"X has no rows: 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+    if n_columns == 0:
+        raise ValueError(f"X has no columns: 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if n_rows > MOST_ROWS:
+        raise ValueError(f"X has {n_rows:,} rows, and the limit is {MOST_ROWS:,}.")

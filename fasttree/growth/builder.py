@@ -73,7 +73,7 @@ class Builder:
 
         `report` is told a rough share of the work done.
         """
-        counter, roots = Counter.over(self.binned, row_sets, self.workers)
+        counter, roots = self._open(row_sets)
         counter.make_slots(roots, int(self.bins.offsets[-1]))
         growth = _Growth(self, counter, styles, stop, reviser, (self.seed + attempt) % 2**32)
         numbers = np.arange(len(roots))
@@ -87,12 +87,19 @@ class Builder:
 
     def count(self, tree: Tree, row_sets: Sequence[RowSet], first_root: int = 0) -> Tree:
         """The same tests, with the counts of other rows: one set for each root from the first."""
-        counter, roots = Counter.over(self.binned, row_sets, self.workers)
+        counter, roots = self._open(row_sets)
         counts, scoring = counter.count_nodes(roots, tree, first_root), self.chooser.scoring
         totals = np.ascontiguousarray(counts[:, :-1])
         n_rows = scoring.units(totals) if scoring.has_repeats else counts[:, -1].copy()
         is_split = tree.first_child >= 0
         return scoring.tree_of(is_split, tree.tests.take(is_split.nonzero()[0]), n_rows, totals)
+
+    def sample(self, rows: RowSet, n_rows: int) -> tuple["Builder", RowSet]:
+        """About n of the rows, and a builder that has them at hand."""
+        return self, rows.sample(n_rows, self.seed)
+
+    def _open(self, row_sets: Sequence[RowSet]) -> tuple[Counter, Nodes]:
+        return Counter.over(self.binned, row_sets, self.workers)
 
 
 class _Growth:

@@ -26,33 +26,40 @@ class Chooser:
         return Chooser(binned or self._binned, scoring, self.search, self._workers)
 
     def choose(self, counter: Counter, request: Request) -> Choices:
-        def propose(start: int, stop: int) -> Proposals:
-            tests, *rest = self._kernels()[0].propose(counter.rows, counter.histograms, request, start, stop)
-            return Proposals(NodeTests(*tests), *rest)
-
-        nodes = request.nodes
-        proposals = Proposals.join(self._workers.share(propose, self._estimate_costs(request)))
+        proposals = self.propose(counter.rows, counter.histograms, request)
         merits = np.empty(len(proposals.nodes))
-        surveyed = nodes.sizes[proposals.nodes].cumsum()
+        surveyed = request.nodes.sizes[proposals.nodes].cumsum()
         first = 0
         while first < len(merits):
             last = int(surveyed.searchsorted(surveyed[first] + MOST_SURVEYED_ROWS))
-            survey = counter.survey(nodes, proposals, first, last)
-            self._place(request, proposals, first, survey, merits[first:last])
-            proposals.yes[first:last] = survey.yes
+            survey = counter.survey(request.nodes, proposals, first, last)
+            self.place(request, proposals, first, survey, merits[first:last])
             first = last
-        best = self._kernels()[1].pick(proposals.nodes, nodes.totals, merits)
+        return self.pick(request, proposals, merits)
+
+    def propose(self, rows: native.Rows, histograms: NDArray[np.int64], request: Request) -> Proposals:
+        def propose(start: int, stop: int) -> Proposals:
+            tests, *rest = self._kernels()[0].propose(rows, histograms, request, start, stop)
+            return Proposals(NodeTests(*tests), *rest)
+
+        return Proposals.join(self._workers.share(propose, self.estimate_costs(request)))
+
+    def pick(self, request: Request, proposals: Proposals, merits: NDArray[np.float64]) -> Choices:
+        best = self._kernels()[1].pick(proposals.nodes, request.nodes.totals, merits)
         return Choices(proposals.tests, proposals.nodes, merits, proposals.yes).take(best)
 
-    def _place(
+    def place(
         self, request: Request, proposals: Proposals, first: int, survey: Survey, out: NDArray[np.float64]
     ) -> None:
+        """Rewrite the surveyed proposals, which start at `first`, and write their merits."""
+
         def place(start: int, stop: int) -> None:
             out[start:stop] = self._kernels()[1].place(
                 proposals, first + start, request, survey.yes[start:stop], survey.starts[start:], survey.sightings
             )
 
         self._workers.share(place, 2000 + 80 * (survey.starts[1:] - survey.starts[:-1]))
+        proposals.yes[first : first + len(out)] = survey.yes
 
     def _kernels(self) -> tuple[native.Chooser, native.Placer]:
         thread = threading.get_ident()
@@ -61,7 +68,7 @@ class Chooser:
             self._scratch[thread] = proposer, native.Placer(self._binned, self.scoring)
         return self._scratch[thread]
 
-    def _estimate_costs(self, request: Request) -> NDArray[np.float64]:
+    def estimate_costs(self, request: Request) -> NDArray[np.float64]:
         sizes, n_classes = request.nodes.sizes, request.nodes.totals.shape[1]
         n_columns = self._binned.codes.shape[1]
         costs = (np.minimum(sizes, 256) * (3 * n_classes) + (request.slots < 0) * sizes + 50) * float(n_columns)

@@ -15,6 +15,7 @@ from fasttree.model.node_tests import NodeTests, offsets_of
 from fasttree.model.tree import Tree
 
 Slots = NDArray[np.int64]
+RowArrays = tuple[NDArray[np.int32], NDArray[np.int64] | None, NDArray[np.int64] | None]  # order, weights and targets
 
 LEAST_HISTOGRAM_BYTES = 32 << 20
 PIECE_ROWS = 65_536
@@ -34,35 +35,37 @@ def _cut_into_pieces(spans: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArra
     return owners, pieces
 
 
+def line_up(row_sets: Sequence[RowSet]) -> tuple[RowArrays, Nodes]:
+    """Sets of rows end to end, and a root for each."""
+    order, first = np.concatenate([rows.order for rows in row_sets]), row_sets[0]
+    given = [rows.weights for rows in row_sets if rows.weights is not None]
+    targets = None if first.steps is None else first.steps[order]
+    bounds = np.array([rows.bounds for rows in row_sets])
+    bounds += offsets_of(bounds[:, -1])[:-1, None]
+    if targets is None:
+        totals = [rows.totals for rows in row_sets]
+    else:
+        parts = zip(np.split(targets, bounds[1:, 0]), row_sets, strict=True)
+        totals = [native.moments_of(part, rows.weights, first.n_bits) for part, rows in parts]
+    roots = Nodes.of(np.stack([bounds[:, :-1], bounds[:, 1:]], axis=2), np.array(totals))
+    return (order, np.concatenate(given) if given else None, targets), roots
+
+
 class Counter:
     """Counts over rows in this process. Large nodes keep their histograms in numbered slots; -1 means none."""
 
-    def __init__(self, binned: native.Binned, rows: native.Rows, workers: Workers, n_channels: int = 1) -> None:
-        """`n_channels` is the counts that a bin has for each span."""
+    def __init__(self, binned: native.Binned, rows: native.Rows, workers: Workers) -> None:
         self.rows = rows
         self.histograms = np.empty((0, 1, 1), np.int64)
-        self._binned, self._workers, self._n_channels = binned, workers, n_channels
+        self._binned, self._workers, self._n_channels = binned, workers, N_CHANNELS if rows.is_numeric else 1
         self._n_columns = binned.codes.shape[1]
         self._least_rows = 0
 
     @classmethod
     def over(cls, binned: native.Binned, row_sets: Sequence[RowSet], workers: Workers) -> tuple[Self, Nodes]:
         """A counter for trees that each have their own rows, and their roots."""
-        order = np.concatenate([rows.order for rows in row_sets])
-        first = row_sets[0]
-        given = [rows.weights for rows in row_sets if rows.weights is not None]
-        weights = np.concatenate(given) if given else None
-        bounds = np.array([rows.bounds for rows in row_sets])
-        bounds += offsets_of(bounds[:, -1])[:-1, None]
-        spans = np.stack([bounds[:, :-1], bounds[:, 1:]], axis=2)
-        if first.steps is None:
-            totals = np.array([rows.totals for rows in row_sets])
-            return cls(binned, native.Rows(binned, order, weights), workers), Nodes.of(spans, totals)
-        targets = first.steps[order]
-        parts = zip(np.split(targets, bounds[1:, 0]), row_sets, strict=True)
-        totals = np.array([native.moments_of(part, rows.weights, first.n_bits) for part, rows in parts])
-        rows = native.Rows(binned, order, weights, targets, first.n_bits)
-        return cls(binned, rows, workers, N_CHANNELS), Nodes.of(spans, totals)
+        arrays, roots = line_up(row_sets)
+        return cls(binned, native.Rows(binned, *arrays, row_sets[0].n_bits), workers), roots
 
     def make_slots(self, roots: Nodes, n_bins: int) -> None:
         n_classes = roots.spans.shape[1] * self._n_channels
@@ -99,11 +102,11 @@ class Counter:
         self._count_spans(nodes, add_to, subtract_from)
         return slots
 
-    def count_root(self, root: Nodes, n_bins: int) -> NDArray[np.int64]:
-        """One node's histograms, by class, however small it is."""
-        self.histograms = np.zeros((1, root.totals.shape[1], n_bins), np.int64)
-        self._count_spans(root, np.array([0]), np.array([-1]))
-        return self.histograms[0]
+    def count_each(self, nodes: Nodes, n_bins: int) -> NDArray[np.int64]:
+        """Every node's histograms, however small it is."""
+        self.histograms = np.zeros((len(nodes), nodes.spans.shape[1] * self._n_channels, n_bins), np.int64)
+        self._count_spans(nodes, np.arange(len(nodes)), np.full(len(nodes), -1))
+        return self.histograms
 
     def _count_spans(self, nodes: Nodes, add_to: Slots, subtract_from: Slots) -> None:
         counted = np.flatnonzero((add_to >= 0) | (subtract_from >= 0))

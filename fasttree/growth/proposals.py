@@ -14,10 +14,11 @@ class Nodes:
     spans: NDArray[np.int64]  # by node and class: where its rows start and stop in the row order
     totals: NDArray[np.int64]  # by node: units of weight by class, or the moments of a numeric target
     sizes: NDArray[np.int64]  # rows, without repeats
+    places: NDArray[np.intp]  # in their level
 
     @classmethod
     def of(cls, spans: NDArray[np.int64], totals: NDArray[np.int64]) -> Self:
-        return cls(spans, totals, (spans[:, :, 1] - spans[:, :, 0]).sum(axis=1))
+        return cls(spans, totals, (spans[:, :, 1] - spans[:, :, 0]).sum(axis=1), np.arange(len(spans)))
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -26,7 +27,7 @@ class Nodes:
         """`chosen` must be in order."""
         if len(chosen) == len(self):
             return self
-        return type(self)(self.spans[chosen], self.totals[chosen], self.sizes[chosen])
+        return type(self)(self.spans[chosen], self.totals[chosen], self.sizes[chosen], self.places[chosen])
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,11 @@ BUDGET_PRICE_SHARE = 0.02  # for a whole budget's worth of such tests
 GROWTH_SHARE = 0.7  # of the progress bar
 
 
+def is_large(n_rows: int, n_columns: int) -> bool:
+    """Whether a table is learned without folds."""
+    return n_rows > MEDIUM_ROWS and (n_rows > MOST_JUDGED_ROWS or n_rows * n_columns > MOST_JUDGED_CELLS)
+
+
 def search_for(n_rows: int, is_exact: bool) -> SearchSettings:
     """A small table gets a wider search, which finds pairs of columns that say nothing alone."""
     if n_rows <= MEDIUM_ROWS:
@@ -78,8 +83,7 @@ class _Stages:
     ) -> None:
         self._builder, self._options, self._style, self._report = builder, options, style, report
         self._n_rows = n_rows = rows.n_rows
-        n_cells = n_rows * builder.binned.codes.shape[1]
-        self._is_large = n_rows > MEDIUM_ROWS and (n_rows > MOST_JUDGED_ROWS or n_cells > MOST_JUDGED_CELLS)
+        self._is_large = is_large(n_rows, builder.binned.codes.shape[1])
         # In order of content, folds and samples do not depend on the order that the rows came in.
         self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned.raw)[rows.order])
         self._error_share = ERROR_SHARE if options.budget is None else BUDGET_ERROR_SHARE
@@ -184,7 +188,7 @@ class _Stages:
             return refiner.best
         worker = refiner
         if self._n_rows > MOST_REFINED_ROWS:
-            rows = rows.sample(MOST_REFINED_ROWS, builder.seed)
+            builder, rows = builder.sample(rows, MOST_REFINED_ROWS)
             price = goal.price * rows.n_rows / self._n_rows if goal.price > 0 else goal.price
             trees = builder.count(trees, [rows] * trees.n_roots)
             worker = Refiner(builder, rows, self._style, self._stop, replace(goal, price=price), trees)
@@ -195,7 +199,7 @@ class _Stages:
             self._report(GROWTH_SHARE + (1 - GROWTH_SHARE) * done / len(steps))
             step()
         if worker is not refiner:
-            refiner.offer(builder.count(worker.best, [self._rows]))
+            refiner.offer(self._builder.count(worker.best, [self._rows]))
         return refiner.best
 
     def _report_growth(self, share_done: float) -> None:

@@ -14,6 +14,7 @@ _Int32s: TypeAlias = NDArray[np.int32]
 _Int64s: TypeAlias = NDArray[np.int64]
 _Floats: TypeAlias = NDArray[np.float64]
 
+CODE_PADDING: int
 CONDITION: np.dtype[np.void]
 CRITERIA: tuple[str, ...]
 MAX_TEST_SIZE: int
@@ -38,9 +39,10 @@ class Columns:
 class Binned:
     raw: Columns
     codes: NDArray[np.unsignedinteger]
-    def __init__(self, raw: Columns, bins: Any, keeps_transpose: bool) -> None: ...
+    def __init__(self, raw: Columns, bins: Any, keeps_transpose: bool, padded: Any = None) -> None: ...
 
 class Rows:
+    is_numeric: bool
     def __init__(
         self, table: Binned, order: _Int32s, weights: _Int64s | None, targets: _Int64s | None = None, n_bits: int = 0
     ) -> None: ...
@@ -76,6 +78,16 @@ def count_additions(
 ) -> _Floats: ...
 def count_histograms(rows: Rows, pieces: _Int64s, histograms: _Int64s) -> None: ...
 def draw(rows: _Int32s, weights: _Int64s | None, n_draws: int, seed: int) -> _Int32s: ...
+def draw_units(total: int, n_draws: int, seed: int) -> _Int64s: ...
+def find_drawn(
+    rows: Rows,
+    scoring: Any,
+    request: Any,
+    nodes: NDArray[np.intp],
+    spans: _Int64s,
+    units_before: _Int64s,
+    units_here: _Int64s,
+) -> _Int64s: ...
 def entropies(weights: _Floats) -> _Floats: ...
 def find_edges(
     samples: _Floats, max_bins: int, is_everything: bool, is_integer: NDArray[np.uint8]

@@ -3,6 +3,8 @@
 cdef enum:
     STRIP = 32  # codes that are read as one vector, which may run past the last row
 
+CODE_PADDING = STRIP
+
 cdef enum:
     DECIMAL, WHOLE, MICROSECONDS, CATEGORY
 
@@ -36,7 +38,8 @@ cdef class Binned:
     cdef const double[::1] only_values
     cdef const uint8_t[::1] kinds
 
-    def __init__(self, Columns raw, bins, bint keeps_transpose):
+    def __init__(self, Columns raw, bins, bint keeps_transpose, padded=None):
+        """`padded` has codes that are already found: row after row, and then CODE_PADDING more."""
         self.raw = raw
         self.n_columns = raw.n_columns
         self.offsets = bins.offsets
@@ -44,7 +47,8 @@ cdef class Binned:
         self.only_values = bins.only_values
         self.kinds = bins.kinds
         self.is_wide = np.diff(bins.offsets).max() > 256
-        padded = np.empty(raw.n_rows * raw.n_columns + STRIP, np.uint16 if self.is_wide else np.uint8)
+        if padded is None:
+            padded = np.empty(raw.n_rows * raw.n_columns + STRIP, np.uint16 if self.is_wide else np.uint8)
         self.codes = padded[:raw.n_rows * raw.n_columns].reshape(raw.n_rows, raw.n_columns)
         if keeps_transpose:
             self.transpose = np.empty_like(padded)

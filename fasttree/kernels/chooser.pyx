@@ -1,8 +1,5 @@
 # Proposing tests for a batch of nodes: the best single cut, rivals to it inside bins, and an m-of-n test.
 
-from libc.math cimport ceil
-
-
 cdef enum:
     MOST_MATRIX_BITS = 1 << 30
     CLEAR_BITS = 20
@@ -237,20 +234,8 @@ cdef class Chooser:
             self.search.add_cut(self.scanner.cut_after(n - 1, False))
         return 0
 
-    cdef intp plan_sample(self) noexcept nogil:
-        """Decide how many rows of each class to draw, with more than its share for a rare one. Returns their sum."""
-        cdef intp k, n_classes = self.scorer.n_classes, planned = 0
-        cdef double n_units = 0, share
-        if self.scorer.is_numeric:
-            return <intp>min(self.scorer.totals[0], <double>self.sample_size)
-        for k in range(n_classes):
-            n_units += self.scorer.totals[k]
-        for k in range(n_classes):
-            share = max(self.scorer.totals[k] * self.scorer.scales[k] / self.scorer.weight, 0.5 / n_classes)
-            share = 1 if n_units <= self.sample_size else share
-            self.n_drawn[k] = <intp>min(self.scorer.totals[k], ceil(self.sample_size * share))
-            planned += self.n_drawn[k]
-        return planned
+    cdef inline intp plan_sample(self) noexcept nogil:
+        return plan_sample(self.scorer, self.sample_size, &self.n_drawn[0])
 
     cdef int draw_sample(self, Rows rows, uint64_t seed) except -1 nogil:
         cdef intp k, start

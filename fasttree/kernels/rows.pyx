@@ -19,30 +19,60 @@ def group_by_class(const intp[::1] labels, intp n_classes):
     return order, bounds[:n_classes + 1]
 
 
+cdef struct Drawer:
+    # Draws one unit of weight from each of n equal stretches of a total.
+    int64_t n_draws, width, excess, carried, start
+    uint64_t seed
+
+
+cdef inline Drawer start_drawing(int64_t total, intp n_draws, uint64_t seed) noexcept nogil:
+    return Drawer(n_draws, total // n_draws, total % n_draws, 0, 0, seed)
+
+
+cdef inline int64_t draw_unit(Drawer* drawer) noexcept nogil:
+    drawer.carried += drawer.excess
+    cdef int64_t length = drawer.width + (drawer.carried >= drawer.n_draws), start = drawer.start
+    cdef int64_t offset = <int64_t>(<int64_t>(scramble(drawer.seed) >> 32) * (length / 4294967296.0))
+    drawer.carried -= drawer.n_draws * (drawer.carried >= drawer.n_draws)
+    drawer.start += length
+    drawer.seed += 1
+    return start + min(offset, length - 1)
+
+
+cdef inline intp find_unit(const int64_t* weights, int64_t unit, intp at, int64_t* passed) noexcept nogil:
+    """The position that holds a unit, from one before it that has `passed` units ahead of it."""
+    if weights == NULL:
+        return unit
+    while passed[0] + weights[at] <= unit:
+        passed[0] += weights[at]
+        at += 1
+    return at
+
+
 cdef void draw_rows(
     const int32_t* rows, const int64_t* weights, int64_t total, intp n_draws, uint64_t seed, int32_t* out
 ) noexcept nogil:
-    """Draw one unit of weight from each of n equal stretches of the total. NULL weights are all 1.
+    """A row of weight w is drawn just as w copies of it would be, and n = total takes every copy.
 
-    A row of weight w is thus drawn just as w copies of it would be, and n = total takes every copy.
-    With NULL rows, it gives their positions.
+    NULL weights are all 1. With NULL rows, it gives their positions.
     """
-    cdef int64_t width = total // n_draws, excess = total % n_draws, carried = 0
-    cdef int64_t start = 0, passed = 0, length, unit
+    cdef Drawer drawer = start_drawing(total, n_draws, seed)
+    cdef int64_t passed = 0
     cdef intp i, at = 0
     for i in range(n_draws):
-        carried += excess
-        length = width + (carried >= n_draws)
-        carried -= n_draws * (carried >= n_draws)
-        unit = start + min(<int64_t>(<int64_t>(scramble(seed + i) >> 32) * (length / 4294967296.0)), length - 1)
-        start += length
-        if weights == NULL:
-            at = unit
-        else:
-            while passed + weights[at] <= unit:
-                passed += weights[at]
-                at += 1
+        at = find_unit(weights, draw_unit(&drawer), at, &passed)
         out[i] = <int32_t>at if rows == NULL else rows[at]
+
+
+def draw_units(int64_t total, intp n_draws, uint64_t seed):
+    """The numbers of the copies that `draw` takes."""
+    units = np.empty(min(n_draws, total), np.int64)
+    cdef int64_t[::1] out = units
+    cdef Drawer drawer = start_drawing(total, max(out.shape[0], 1), scramble(seed))
+    cdef intp i
+    for i in range(out.shape[0]):
+        out[i] = draw_unit(&drawer)
+    return units
 
 
 def draw(const int32_t[::1] rows, int64_t[::1] weights, intp n_draws, uint64_t seed):
@@ -65,7 +95,7 @@ cdef class Rows:
     cdef int64_t[::1] spare_weights
     cdef int64_t[::1] targets
     cdef int64_t[::1] spare_targets
-    cdef bint is_weighted, is_numeric
+    cdef readonly bint is_weighted, is_numeric
     cdef double per_square
     cdef cython.pymutex histogram_lock
 

@@ -113,7 +113,7 @@ class _Fitter:
         # Effort follows the repeats, so that weights give the rule that repeated rows do.
         n_bits = self._rows.n_rows if self._rows.has_repeats else sum(map(len, strands[0]))
         counter, root = Counter.over(builder.binned, [self._rows], builder.workers)
-        histograms = counter.count_root(root, int(builder.bins.offsets[-1]))[self._sides]
+        histograms = counter.count_each(root, int(builder.bins.offsets[-1]))[0, self._sides]
         candidates = find_candidates(histograms, builder.bins, max(MOST_MATRIX_BITS // n_bits, 64))
         if not candidates.conditions:
             return []

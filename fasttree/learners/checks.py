@@ -48,6 +48,10 @@ def check_n_jobs(value: Any) -> int | None:
     return None if value is None else int(value)
 
 
+def check_verbose(value: Any) -> int:
+    return 1 if value is True else check_whole("verbose", value or 0, 0)
+
+
 def check_least_rows(value: Any, n_rows: int) -> int:
     """min_samples_leaf, as a number of rows."""
     if _is_whole(value) and value >= 1:

@@ -1,9 +1,10 @@
 """The decision tree with m-of-n tests."""
 
+from functools import partial
 from typing import Any
 
+from fasttree.growth.builder import Builder
 from fasttree.growth.scoring import Scoring
-from fasttree.learners import checks
 from fasttree.learners.mofn_tree import MofNTree
 from fasttree.learners.tree_classifier import TreeClassifier
 from fasttree.learners.tree_estimator import Training
@@ -52,6 +53,7 @@ class MofNTreeClassifier(TreeClassifier, MofNTree):
     """
 
     _criteria = ("entropy", "gain_ratio", "gini")
+    _scoring = Scoring
     _path_columns = ("accuracy", "log_loss")
 
     def __init__(
@@ -86,7 +88,6 @@ class MofNTreeClassifier(TreeClassifier, MofNTree):
         self.verbose = verbose
 
     def _learn(self, training: Training) -> Tree:
-        rows = training.targets.rows
-        scoring = Scoring.of(training.targets, checks.check_least_rows(self.min_samples_leaf, rows.n_rows))
-        tree, self.size_path_ = self._learn_from(training, rows, scoring)
+        prepare = partial(Builder.prepare, training.table, training.targets.rows, workers=training.workers)
+        tree, self.size_path_ = self._learn_from(prepare, training.targets, training.report)
         return tree

@@ -1,13 +1,14 @@
 """The regression tree with m-of-n tests."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fasttree.data.steps import Ruler, with_steps
+from fasttree.growth.builder import Builder
 from fasttree.growth.scoring import NumericScoring
-from fasttree.learners import checks
 from fasttree.learners.mofn_tree import MofNTree
 from fasttree.learners.tree_estimator import Training
 from fasttree.learners.tree_regressor import TreeRegressor
@@ -41,6 +42,7 @@ class MofNTreeRegressor(TreeRegressor, MofNTree):
     """
 
     _criteria = ("squared_error",)
+    _scoring = NumericScoring
     _path_columns = ("r2", "mean_squared_error")
 
     def __init__(
@@ -74,8 +76,8 @@ class MofNTreeRegressor(TreeRegressor, MofNTree):
 
     def _learn(self, training: Training) -> Tree:
         targets, ruler = with_steps(training.targets)
-        scoring = NumericScoring.of(targets, checks.check_least_rows(self.min_samples_leaf, targets.rows.n_rows))
-        tree, self.size_path_ = in_numbers(*self._learn_from(training, targets.rows, scoring), ruler)
+        prepare = partial(Builder.prepare, training.table, targets.rows, workers=training.workers)
+        tree, self.size_path_ = in_numbers(*self._learn_from(prepare, targets, training.report), ruler)
         return tree
 
 

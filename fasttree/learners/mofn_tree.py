@@ -1,22 +1,24 @@
 """What the m-of-n classifier and regressor share: their parameters' meaning, and the size path."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from fasttree.data.row_sets import RowSet
+from fasttree.data.targets import Targets
 from fasttree.growth import stages
 from fasttree.growth.builder import Builder
 from fasttree.growth.scoring import Scoring
 from fasttree.learners import checks
-from fasttree.learners.tree_estimator import Training, TreeEstimator
+from fasttree.learners.tree_estimator import TreeEstimator
 from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 
 
 class MofNTree(TreeEstimator):
     _criteria: ClassVar[tuple[str, ...]]
+    _scoring: ClassVar[type[Scoring]]
     _path_columns: ClassVar[tuple[str, str]]
 
     max_test_size: int
@@ -40,13 +42,19 @@ class MofNTree(TreeEstimator):
             checks.check_flag("refine", self.refine),
         )
 
-    def _learn_from(self, training: Training, rows: RowSet, scoring: Scoring) -> tuple[Tree, SizePath | None]:
-        options = self._options()
+    def _learn_from(
+        self, prepare: Callable[..., Builder], targets: Targets, report: Callable[[float], None]
+    ) -> tuple[Tree, SizePath | None]:
+        """`prepare` is Builder.prepare, with its table, rows and workers given."""
+        options, rows = self._options(), targets.rows
         max_bins = checks.check_limit("max_bins", self.max_bins, 2, 65_535)
-        search = stages.search_for(rows.n_rows, is_exact=max_bins is None)
-        seed = checks.check_seed(self.random_state)
-        builder = Builder.prepare(training.table, rows, max_bins or 255, scoring, search, training.workers, seed)
-        return stages.learn(builder, rows, options, training.report)
+        builder = prepare(
+            max_bins=max_bins or 255,
+            scoring=self._scoring.of(targets, checks.check_least_rows(self.min_samples_leaf, rows.n_rows)),
+            search=stages.search_for(rows.n_rows, is_exact=max_bins is None),
+            seed=checks.check_seed(self.random_state),
+        )
+        return stages.learn(builder, rows, options, report)
 
     def size_path(self) -> pd.DataFrame:
         """The scores that each size of tree buys, with a row for each tree that `at_size` can give.

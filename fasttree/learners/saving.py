@@ -118,6 +118,7 @@ def _read_model(content: dict[str, Any]) -> Any:
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model as JSON. The file is replaced whole, or left as it was."""
+    model = model.to_local() if hasattr(model, "to_local") else model
     if find_estimator(type(model).__name__) is not type(model):
         raise TypeError(
             f"save takes one of fasttree's own classifiers or regressors and then a path, not a {type(model).__name__}."

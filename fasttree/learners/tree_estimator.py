@@ -15,7 +15,7 @@ from fasttree.data.table import Table, learn_table, match_table
 from fasttree.data.targets import Targets
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
-from fasttree.learners.checks import check_n_jobs, check_whole
+from fasttree.learners.checks import check_n_jobs, check_verbose
 from fasttree.learners.progress import Progress
 from fasttree.model.node_tests import offsets_of
 from fasttree.model.tree import Tree
@@ -55,7 +55,7 @@ class TreeEstimator(BaseEstimator):
         Whole-number weights are repeat counts. Any others are relative, so that their scale does not matter.
         """
         n_jobs = check_n_jobs(self.n_jobs)
-        verbose = 1 if self.verbose is True else check_whole("verbose", self.verbose or 0, 0)
+        verbose = check_verbose(self.verbose)
         source = open_source(X)
         targets = self._read_targets(y, sample_weight, source.shape[0])
         table = self._read_table(source, targets)

@@ -1,0 +1,109 @@
+"""Counting over shards: each pass is one task for each shard, and their results add up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from dask.delayed import Delayed
+from numpy.typing import NDArray
+
+from fasttree.dask import shards
+from fasttree.dask.raw import RawTable
+from fasttree.dask.rounds import Rounds, task
+from fasttree.dask.targets import SpreadTargets
+from fasttree.data.bins import Bins
+from fasttree.growth.counting import Slots
+from fasttree.growth.proposals import Nodes, Request
+from fasttree.growth.scoring import Scoring
+from fasttree.model.node_tests import NodeTests, offsets_of
+from fasttree.model.tree import Tree
+
+
+@dataclass(frozen=True)
+class SpreadTable:
+    rounds: Rounds
+    raw: RawTable
+    targets: SpreadTargets
+    bins: Bins
+    held_bins: Delayed
+    members: list[range]  # each shard's partitions
+    codes: list[Delayed]  # by shard
+
+    def first_rows(self, shard: int) -> list[int]:
+        """Where each of a shard's partitions starts in it."""
+        return offsets_of(np.array([self.raw.lengths[index] for index in self.members[shard]]))[:-1].tolist()
+
+
+class SpreadCounter:
+    """Takes the place of growth.counting.Counter. It keeps no histograms, so that a shard's state stays small."""
+
+    histograms = np.empty((0, 1, 1), np.int64)
+
+    def __init__(self, table: SpreadTable, n_roots: int) -> None:
+        self.table = table
+        self._known: list[Any] = [None] * len(table.codes)
+        row_sets = table.targets.row_sets()
+        self.roots = self._advance(
+            task(shards.start_order, *row_sets[part.start : part.stop], starts=table.first_rows(shard), n_roots=n_roots)
+            for shard, part in enumerate(table.members)
+        )
+
+    def make_slots(self, roots: Nodes, n_bins: int) -> None:
+        pass
+
+    def count(self, nodes: Nodes, is_open: NDArray[np.bool_], parent_slots: Slots) -> Slots:
+        return np.full(len(nodes), -1)
+
+    def split(self, nodes: Nodes, tests: NodeTests) -> Nodes:
+        """The raw values that it needs are among those fetched for the survey."""
+        if not len(nodes):
+            return nodes
+        return self._advance(self.on_shards(shards.split, places=nodes.places, tests=tests))
+
+    def count_nodes(self, roots: Nodes, tree: Tree, first_root: int = 0) -> NDArray[np.int64]:
+        bins, cut_bins = self.table.bins, dict[int, list[int]]()
+        for threshold, column, *_ in tree.tests.conditions.tolist():
+            first, stop = bins.offsets[column : column + 2]
+            code = 1 + int(bins.edges[first + 1 : stop].searchsorted(threshold))
+            if first + code < stop and np.isnan(bins.only_values[first + code]):
+                cut_bins.setdefault(column, []).append(code)
+        self.fetch(shards.rows_in_cut_bins, set(cut_bins), needs_order=False, cut_bins=cut_bins)
+        return np.sum(self.table.rounds.run(self.on_shards(shards.count_nodes, tree=tree)), axis=0)
+
+    def extract(self, request: Request, scoring: Scoring, is_exact: bool) -> list[Delayed]:
+        settings = {"request": request, "scoring": scoring, "is_exact": is_exact}
+        parts = zip(self.table.codes, self._orders, self._units_before[:, request.nodes.places], strict=True)
+        return [
+            task(shards.extract, codes, self.table.held_bins, order, units_before=before.copy(), **settings)
+            for codes, order, before in parts
+        ]
+
+    def on_shards(self, function: Callable[..., Any], **settings: Any) -> list[Delayed]:
+        parts = zip(self.table.codes, self._orders, self._known, strict=True)
+        return [task(function, codes, self.table.held_bins, order, known, **settings) for codes, order, known in parts]
+
+    def fetch(self, find_rows: Callable[..., Any], columns: set[int], needs_order: bool, **settings: Any) -> None:
+        """Give each shard the raw values of the rows that it finds, which lie in these columns."""
+        table, fetching = self.table, []
+        self._known = [None] * len(table.codes)
+        groups = [index for index, group in enumerate(table.raw.groups) if not columns.isdisjoint(group)]
+        if not groups:
+            return
+        for shard, (codes, order) in enumerate(zip(table.codes, self._orders, strict=True)):
+            wanted = task(find_rows, codes, table.held_bins, *[order] * needs_order, **settings)
+            blocks = [
+                table.raw.read("take", partition, group, wanted, first_row=first_row)
+                for partition, first_row in zip(table.members[shard], table.first_rows(shard), strict=True)
+                for group in groups
+            ]
+            fetching.append(task(shards.join_values, wanted, *blocks))
+        self._known = table.rounds.keep(fetching)
+
+    def _advance(self, orders: Any) -> Nodes:
+        """Go on with new orders, and add up their nodes."""
+        self._orders = self.table.rounds.keep(orders)
+        parts: list[Nodes] = self.table.rounds.run(task(shards.nodes_of, order) for order in self._orders)
+        totals = np.array([part.totals for part in parts])
+        self._units_before = totals.cumsum(axis=0) - totals
+        return Nodes.of(np.sum([part.spans for part in parts], axis=0), totals.sum(axis=0))

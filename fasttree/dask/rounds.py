@@ -1,0 +1,58 @@
+"""Handing graphs of tasks to Dask, and letting go of their results."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, Self
+from weakref import WeakValueDictionary
+
+import dask
+from dask.base import get_scheduler
+from dask.delayed import Delayed
+
+from fasttree.kernels.workers import count_threads
+
+FAN_IN = 16
+
+
+def task(function: Callable[..., Any], *inputs: Delayed | None, **settings: Any) -> Delayed:
+    """Dask does not look inside the settings, and never changes them."""
+    return dask.delayed(partial(function, **settings), pure=False)(*inputs)
+
+
+def narrow(join: Callable[..., Any], parts: Sequence[Delayed]) -> Sequence[Delayed]:
+    """Join neighbours until few are left, so that no task gathers them all."""
+    while len(parts) > FAN_IN:
+        parts = [task(join, *parts[start : start + FAN_IN]) for start in range(0, len(parts), FAN_IN)]
+    return parts
+
+
+class Rounds:
+    """Uses the current client, or else Dask's threads. What it keeps on a cluster goes with the `with` block."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        self._client = getattr(get_scheduler(), "__self__", None)
+        self._futures: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        if hasattr(self._client, "nthreads"):
+            self.n_threads, self._options = max(sum(self._client.nthreads().values()), 1), {}
+        else:
+            self.n_threads, self._client = count_threads(n_jobs), None
+            self._options = {"num_workers": self.n_threads}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        # A traceback would otherwise hold them for as long as it lives.
+        for future in list(self._futures.values()):
+            future.release()
+
+    def run(self, tasks: Iterable[Any]) -> list[Any]:
+        return list(dask.compute(*tasks, traverse=False, **self._options))
+
+    def keep(self, tasks: Iterable[Any]) -> list[Any]:
+        """The same results, computed once and held for as long as they are referred to."""
+        tasks = list(tasks)
+        kept = list(dask.persist(*tasks, traverse=False, **self._options))
+        if self._client is not None:
+            self._futures.update({id(future): future for future in self._client.futures_of(kept)})
+        return kept
