@@ -13,7 +13,7 @@ from fasttree.cli.output import tell
 
 FORMATS = ("text", "rules", "sql", "python", "graphviz", "html")
 _COMMAND_MODULES = [f"fasttree.cli.{name}_arguments" for name in ("revise", "curve", "mining")]
-_FILE_HELP = "a CSV, TSV, Parquet, ARFF or C4.5 file, gzipped or not"
+_FILE_HELP = "a CSV, TSV, Parquet, ARFF or C4.5 file, gzipped or not, or a folder of Parquet files"
 _MODEL_HELP = "a model that `fasttree fit -o` or fasttree.save wrote"
 _EXAMPLES = {
     "fit": [
@@ -69,6 +69,11 @@ def _build_parsers() -> tuple[_Parser, dict[str, _Parser]]:
     predict.add_argument("file", metavar="FILE", type=_path, help=_FILE_HELP)
     predict.add_argument("--id", metavar="NAME", action="append", default=[], help="copy this column to the output")
     predict.add_argument("--probabilities", action="store_true", help="add each class's probability")
+
+    for command in (fit, predict):
+        command.add_argument(
+            "--scheduler", metavar="ADDRESS", help="work on a Dask cluster that can read the Parquet FILE"
+        )
 
     evaluate = add_command("evaluate", "score a learner by cross-validation or on a test file, or score a saved model")
     evaluate.usage = "%(prog)s FILE [--folds K | --test FILE] [options]\n       %(prog)s MODEL FILE [--target NAME]"

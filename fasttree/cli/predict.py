@@ -1,20 +1,30 @@
 """`fasttree predict`."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from sklearn.base import is_regressor
 
 import fasttree
-from fasttree.cli.applying import open_raw, read_inputs
+from fasttree.cli.applying import input_names, open_raw, read_inputs
 from fasttree.cli.output import check_output, tell, write_result
+from fasttree.cli.pieces import connect, find_pieces
 from fasttree.data.schema import plain_label
+from fasttree.io.contents import Contents
+from fasttree.io.parquet import Piece
 from fasttree.io.table import as_text, find_columns
 
 ROWS_A_PIECE = 2**16
+MOST_NOTES = 10
+
+Predicted = tuple[list[str], list[Any], list[str]]  # the output's names and columns, and notes
 
 
 def _as_cells(text: Any) -> Any:
@@ -29,8 +39,7 @@ def _as_cells(text: Any) -> Any:
     return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), in_quotes, text)
 
 
-def _csv_pieces(names: list[str], columns: list[Any]) -> Iterator[str]:
-    yield ",".join(_as_cells(pa.array(names)).to_pylist()) + "\n"
+def _csv_rows(columns: list[Any]) -> Iterator[str]:
     for start in range(0, len(columns[0]), ROWS_A_PIECE):
         cells = [column[start : start + ROWS_A_PIECE].cast(pa.string()) for column in columns]
         yield "".join((line or '""') + "\n" for line in pc.binary_join_element_wise(*cells, ",").to_pylist())
@@ -48,20 +57,60 @@ def _predict(model: Any, inputs: Any, with_probabilities: bool) -> dict[str, Any
     return columns
 
 
+def _predict_contents(contents: Contents, model: Any, options: Namespace) -> Predicted:
+    inputs = read_inputs(contents, model)
+    names = find_columns(contents, options.id)
+    columns = [_as_cells(as_text(contents.frame[name])) for name in names]
+    predictions = _predict(model, inputs, options.probabilities)
+    names += predictions.keys()
+    if len(set(names)) < len(names):
+        raise ValueError("the output would have two columns of one name. Check --id.")
+    return names, [*columns, *predictions.values()], contents.notes
+
+
+def _predict_piece(piece: Piece, model: Any, options: Namespace) -> Predicted:
+    """Reads only the columns that are needed."""
+    outline = replace(piece, groups=[], n_rows=0).read(lambda _: True)
+    names, ids = input_names(outline, model.schema_), find_columns(outline, options.id)
+    needed = {*ids, *(names[column] for column in model.tree_.used_columns().tolist())}
+    contents = piece.read(lambda _: True, needed)
+    find_columns(contents, needed)
+    unread = np.broadcast_to(np.nan, piece.n_rows)
+    columns = {name: contents.frame[name].array if name in needed else unread for name in outline.frame.columns}
+    return _predict_contents(replace(contents, frame=pd.DataFrame(columns, copy=False)), model, options)
+
+
+def _predict_pieces(pieces: list[Piece], model: Any, options: Namespace, client: Any) -> Iterator[Predicted]:
+    predict = partial(_predict_piece, model=model, options=options)
+    if client is None:
+        yield from map(predict, pieces)
+        return
+    at_once = 2 * sum(client.nthreads().values())
+    for start in range(0, len(pieces), at_once):
+        yield from client.gather(client.map(predict, pieces[start : start + at_once], pure=False))
+
+
+def _as_csv(parts: Iterable[Predicted], notes: list[str]) -> Iterator[str]:
+    for index, (names, columns, found) in enumerate(parts):
+        if not index:
+            yield ",".join(_as_cells(pa.array(names)).to_pylist()) + "\n"
+        yield from _csv_rows(columns)
+        notes += found
+
+
 def run(options: Namespace) -> None:
     check_output(options.output, [options.model, options.file])
     model = fasttree.load(options.model)
     if options.probabilities and is_regressor(model):
         raise ValueError(f"--probabilities needs a classifier, but {options.model} predicts numbers.")
-    contents = open_raw(options.file, keeps_empty_rows=True)  # so that the output lines up with the input
-    inputs = read_inputs(contents, model)
-    names = find_columns(contents, options.id)
-    columns = [_as_cells(as_text(contents.frame[name])) for name in names]
-
-    predictions = _predict(model, inputs, options.probabilities)
-    names += predictions.keys()
-    columns += predictions.values()
-    if len(set(names)) < len(names):
-        raise ValueError("the output would have two columns of one name. Check --id.")
-    write_result(_csv_pieces(names, columns), options.output)
-    tell(*contents.notes)
+    pieces, notes = find_pieces(options.file, options.scheduler), list[str]()
+    with connect(options.scheduler) as client:
+        if pieces is None:
+            contents = open_raw(options.file, keeps_empty_rows=True)  # so that the output lines up with the input
+            write_result(_as_csv([_predict_contents(contents, model, options)], notes), options.output)
+        else:
+            write_result(_as_csv(_predict_pieces(pieces, model, options, client), notes), options.output)
+    notes = list(dict.fromkeys(notes))
+    if pieces is not None and len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [f"There are {len(notes) - MOST_NOTES:,} more notes on other pieces of the table."]
+    tell(*notes)

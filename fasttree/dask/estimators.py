@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fasttree.dask import building
-from fasttree.dask.partitions import Partitions, align, settle
+from fasttree.dask.partitions import Partitions, align, is_spread, settle
 from fasttree.dask.raw import RawTable
 from fasttree.dask.rounds import Rounds, task
 from fasttree.dask.schema import learn_schema
@@ -48,14 +48,14 @@ class _OnDask(MofNTree):
 
         `y` and `sample_weight` may be partitioned in any way, or be in memory. They match X's rows by position.
         """
-        if not (dask.is_dask_collection(X) or isinstance(X, Partitions)):
+        if not is_spread(X):
             return super().fit(X, *dask.compute(y, sample_weight, traverse=False))
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
         self._options()
         with Rounds(check_n_jobs(self.n_jobs)) as rounds:
             X, y, sample_weight = settle([X, y, sample_weight], rounds)
-            self._fit_partitions(X if isinstance(X, Partitions) else Partitions.of(X), y, sample_weight, rounds)
+            self._fit_partitions(Partitions.of(X), y, sample_weight, rounds)
         return self
 
     def _fit_partitions(self, X: Partitions, y: Any, sample_weight: Any, rounds: Rounds) -> None:

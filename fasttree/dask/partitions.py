@@ -25,6 +25,8 @@ class Partitions:
 
     @classmethod
     def of(cls, collection: Any) -> Self:
+        if isinstance(collection, cls):
+            return collection
         if isinstance(collection, da.Array):
             if collection.ndim == 2 and collection.numblocks[1] > 1:
                 collection = collection.rechunk({1: -1})
@@ -49,6 +51,10 @@ class Partitions:
             return self.lengths
         parts = self.read((0,) if self.reads_columns_apart and self.empty.ndim == 2 else None)
         return tuple(rounds.run(task(len, part) for part in parts))
+
+
+def is_spread(table: Any) -> bool:
+    return isinstance(table, Partitions) or dask.is_dask_collection(table)
 
 
 def _take_columns(block: Any, columns: tuple[int, ...]) -> Any:
@@ -81,7 +87,7 @@ def _join_slices(*parts: Any, ranges: list[tuple[int, int]]) -> Any:
 
 def align(column: Any, name: str, starts: Offsets, rounds: Rounds) -> list[Delayed]:
     """A column of one value a row, in parts that run between the starts."""
-    if dask.is_dask_collection(column):
+    if is_spread(column):
         partitions = Partitions.of(column)
         parts, own = partitions.read(None), offsets_of(np.array(partitions.measure(rounds), np.int64))
     else:

@@ -49,7 +49,10 @@ def _join(*parts: Findings) -> Findings:
         for part in parts:
             kinds |= {kind: known for kind, known in part[column][0].items() if not kinds.get(kind)}
         counts = pd.concat([part[column][1] for part in parts])
-        joined[column] = kinds, _count_labels(counts.index.to_series(), counts.to_numpy(), "")
+        joined[column] = (
+            kinds,
+            _count_labels(counts.index.to_series(), counts.to_numpy(), "") if len(counts) else counts,
+        )
     return joined
 
 
@@ -82,6 +85,8 @@ def learn_schema(
         if (kind := _one_kind(kinds, names[column])) is not Kind.NUMBER:
             schema.kinds[column] = kind
         if kind is Kind.CATEGORY:
-            labels = counts.index.to_series()
-            schema.categories[column] = values.learn_categories(labels, names[column], counts.to_numpy())[0]
+            found = counts if len(counts) else pd.Series([1.0], [None])  # every value is missing
+            schema.categories[column] = values.learn_categories(
+                found.index.to_series(), names[column], found.to_numpy()
+            )[0]
     return schema

@@ -67,13 +67,16 @@ class Contents:
     weights: NDArray[np.float64] | None = None
     decimals: Decimals = Decimals.LIKELY_POINT  # of numbers that are still text
     notes: list[str] = field(default_factory=list)  # what the user should know of how the file was read
+    first_row: int = 0  # if the frame is a piece of its file
 
     def note(self, column: str, text: str) -> None:
         self.notes.append(f"{self.path}, column {quoted(column)}: {text}")
 
     def error(self, fault: CellError, column: str) -> FileError:
         if self.line_of is None:
-            return FileError(f"{self.path}, row {fault.row + 1}, column {quoted(column)}: {fault.problem}")
+            return FileError(
+                f"{self.path}, row {self.first_row + fault.row + 1}, column {quoted(column)}: {fault.problem}"
+            )
         return file_error(self.path, fault.problem, self.line_of(fault.row), column)
 
 

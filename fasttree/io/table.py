@@ -38,13 +38,18 @@ def is_table_name(path: Path) -> bool:
     return _format_suffix(path) in {*_DELIMITED, *_PARQUET, ".arff", ".names"} - {"", ".txt", ".dat"}
 
 
+def is_plain_parquet(path: Path) -> bool:
+    """Whether it can be read in pieces."""
+    return path.is_dir() or path.suffix.lower() in _PARQUET
+
+
 def open_table(path: Path, is_raw: Callable[[str], bool], keeps_empty_rows: bool = False) -> Contents:
     """Read a file by its suffix. Nothing is guessed about a column whose name `is_raw` accepts."""
     suffix = _format_suffix(path)
+    if suffix in _PARQUET or path.is_dir():
+        return read_parquet(path, is_raw)
     if suffix == ".arff":
         return read_arff(path)
-    if suffix in _PARQUET:
-        return read_parquet(path, is_raw)
     if suffix == ".names":
         path.stat()
         if (rows := find_partner(path, ".data")) is None:
@@ -145,7 +150,7 @@ def read_table(
     Parameters
     ----------
     path : str or path
-        The suffix gives the format. Text must be UTF-8.
+        The suffix gives the format. Text must be UTF-8. A folder is read as Parquet files.
     return_weights : bool, default=False
         Return the rows' weights too, which are all 1 if the file has none. A weighted ARFF file needs this.
     categorical : collection of str, default=()

@@ -6,6 +6,7 @@ import math
 import os
 import secrets
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,7 @@ def read_bytes(path: Path) -> bytes:
         return file.read((size or MOST_BYTES) + 1)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """The path ends up with all of the data, or as it was. A link is followed, and permissions are kept."""
     require(path.is_file() or not path.exists(), f"{path} is not a regular file")
     target = Path(os.path.realpath(path))
@@ -85,7 +86,7 @@ def write_atomically(path: Path, data: bytes) -> None:
             if target.exists():
                 target.open("ab").close()  # renaming alone would replace a read-only file
                 shutil.copymode(target, draft)
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

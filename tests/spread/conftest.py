@@ -1,3 +1,5 @@
+import distributed
+import psutil
 import pytest
 
 from fasttree.dask import building, choosing, raw, rounds
@@ -14,3 +16,20 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(raw, "CELLS_AT_ONCE", 40_000)
     monkeypatch.setattr(choosing, "BATCH_BYTES", 1_000_000)
     monkeypatch.setattr(rounds, "FAN_IN", 3)
+
+
+@pytest.fixture(scope="module")
+def client():
+    """A scheduler and two worker processes. A worker that dies is started again."""
+    # Without a dashboard there is still an HTTP server, which by default would listen everywhere.
+    loopback = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=loopback
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        listening = [c.laddr.ip for process in family for c in process.net_connections() if c.status == "LISTEN"]
+        assert set(listening) == {"127.0.0.1"}
+        yield client
