@@ -33,15 +33,19 @@ def blank_table(bins: Bins, codes: NDArray[Any] | None = None) -> native.Binned:
 
 
 def _propose(
-    bins: Bins, *parts: shards.Extract, request: Request, scoring: Scoring, search: SearchSettings
+    bins: Bins,
+    histograms: NDArray[np.int64],
+    *parts: shards.Extract,
+    request: Request,
+    scoring: Scoring,
+    search: SearchSettings,
 ) -> Proposals:
-    whole, shape = shards.join_extracts(*parts), request.nodes.spans.shape
-    order, bounds = native.group_by_class(whole.spans, shape[0] * shape[1])
-    binned = blank_table(bins, whole.codes)
-    targets = whole.targets[order] if scoring.is_numeric else None
-    rows = native.Rows(binned, order, whole.weights[order], targets, scoring.n_bits)
+    (spans, codes, weights, targets), shape = shards.join_sampled(parts), request.nodes.spans.shape
+    order, bounds = native.group_by_class(spans, shape[0] * shape[1])
+    binned = blank_table(bins, codes)
+    rows = native.Rows(binned, order, weights[order], targets[order] if scoring.is_numeric else None, scoring.n_bits)
     nodes = Nodes.of(np.stack([bounds[:-1], bounds[1:]], axis=1).reshape(shape), request.nodes.totals)
-    return Chooser(binned, scoring, search, Workers(1)).propose(rows, whole.histograms, replace(request, nodes=nodes))
+    return Chooser(binned, scoring, search, Workers(1)).propose(rows, histograms, replace(request, nodes=nodes))
 
 
 def _join_surveys(*parts: Survey) -> Survey:
@@ -83,26 +87,29 @@ class SpreadChooser(Chooser):
     def choose(self, counter: Any, request: Request) -> Choices:
         assert isinstance(counter, SpreadCounter)
         table, settings = counter.table, {"scoring": self.scoring, "search": self.search}
+        if not len(request.nodes):
+            no_rows = native.Rows(blank_table(table.bins), np.empty(0, np.int32), None)
+            return self.pick(request, self.propose(no_rows, np.empty((0, 1, 1), np.int64), request), np.empty(0))
         starts, batches = self._divide(counter, request)
-        proposing = []
+        tasks = []
         for batch in batches:
-            extracts = counter.extract(batch, self.scoring, self.search.is_exact)
-            parts = narrow(shards.join_extracts, extracts)
-            proposing.append(task(_propose, table.held_bins, *parts, request=batch, **settings))
-        proposed: list[Proposals] = table.rounds.run(proposing) if len(request.nodes) else []
-        surveyed = [(batch.nodes.places, found) for batch, found in zip(batches, proposed, strict=False)]
+            histograms, parts = counter.extract(batch, self.scoring, self.search.is_exact)
+            tasks += [histograms, task(_propose, table.held_bins, histograms, *parts, request=batch, **settings)]
+        kept = table.rounds.keep(tasks)
+        for batch, histograms in zip(batches, kept[::2], strict=True):
+            counter.remember(batch, histograms)
+        proposed: list[Proposals] = table.rounds.run(kept[1::2])
+        surveyed = [(batch.nodes.places, found) for batch, found in zip(batches, proposed, strict=True)]
         columns = set().union(*(_columns_to_read(found, table.bins) for found in proposed))
         counter.fetch(shards.rows_in_windows, columns, needs_order=True, batches=surveyed)
         choices = []
-        for batch, (places, found) in zip(batches, surveyed, strict=False):
+        for batch, (places, found) in zip(batches, surveyed, strict=True):
             given = settings | {"request": batch, "proposals": found}
             if (found.yes[:, 0] < 0).any():
                 parts = narrow(_join_surveys, counter.on_shards(shards.survey, places=places, proposals=found))
                 choices.append(task(_settle, table.held_bins, *parts, **given))
             else:
                 choices.append(_settle(table.bins, **given))  # type: ignore[arg-type]
-        if not choices:
-            return self.pick(request, self.propose(_no_rows(table.bins), counter.histograms, request), np.empty(0))
         choices = table.rounds.run(choices)
         return Choices(
             NodeTests.join([found.tests for found in choices]),
@@ -132,7 +139,3 @@ class SpreadChooser(Chooser):
             fields = request.seeds[part], request.styles[part], request.sample_sizes[part]
             batches.append(Request(request.nodes.take(part), slots, *fields))
         return starts, batches
-
-
-def _no_rows(bins: Bins) -> native.Rows:
-    return native.Rows(blank_table(bins), np.empty(0, np.int32), None)

@@ -1,6 +1,6 @@
 """Counting over shards: each pass is one task for each shard, and their results add up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fasttree.dask import shards
 from fasttree.dask.raw import RawTable
-from fasttree.dask.rounds import Rounds, task
+from fasttree.dask.rounds import Rounds, narrow, task
 from fasttree.dask.targets import SpreadTargets
 from fasttree.data.bins import Bins
 from fasttree.growth.counting import Slots
@@ -35,14 +35,23 @@ class SpreadTable:
         return offsets_of(np.array([self.raw.lengths[index] for index in self.members[shard]]))[:-1].tolist()
 
 
-class SpreadCounter:
-    """Takes the place of growth.counting.Counter. It keeps no histograms, so that a shard's state stays small."""
+def _add_up(*inputs: Any, sources: NDArray[np.intp], moves: list[tuple[int, int]]) -> NDArray[np.int64]:
+    """The inputs are kept histograms, one for each move from a parent's slot to an heir's, and then extracts."""
+    histograms = shards.add_histograms(inputs[len(moves) :])[sources]
+    for parents, (slot, parent_slot) in zip(inputs, moves, strict=False):
+        histograms[slot] = parents[parent_slot] - histograms[slot]
+    return histograms
 
-    histograms = np.empty((0, 1, 1), np.int64)
+
+class SpreadCounter:
+    """Takes the place of growth.counting.Counter. Histograms are kept only once they are added up."""
 
     def __init__(self, table: SpreadTable, n_roots: int) -> None:
         self.table = table
         self._known: list[Any] = [None] * len(table.codes)
+        # By node: the kept histograms that hold its own or its parent's, and the slot there.
+        self._slots: dict[int, tuple[Delayed, int]] = {}
+        self._parent_slots: dict[int, tuple[Delayed, int]] = {}
         row_sets = table.targets.row_sets()
         self.roots = self._advance(
             task(shards.start_order, *row_sets[part.start : part.stop], starts=table.first_rows(shard), n_roots=n_roots)
@@ -59,6 +68,9 @@ class SpreadCounter:
         """The raw values that it needs are among those fetched for the survey."""
         if not len(nodes):
             return nodes
+        parents = enumerate(nodes.places.tolist())
+        self._parent_slots = {2 * i + side: self._slots[p] for i, p in parents if p in self._slots for side in (0, 1)}
+        self._slots = {}
         return self._advance(self.on_shards(shards.split, places=nodes.places, tests=tests))
 
     def count_nodes(self, roots: Nodes, tree: Tree, first_root: int = 0) -> NDArray[np.int64]:
@@ -71,13 +83,28 @@ class SpreadCounter:
         self.fetch(shards.rows_in_cut_bins, set(cut_bins), needs_order=False, cut_bins=cut_bins)
         return np.sum(self.table.rounds.run(self.on_shards(shards.count_nodes, tree=tree)), axis=0)
 
-    def extract(self, request: Request, scoring: Scoring, is_exact: bool) -> list[Delayed]:
-        settings = {"request": request, "scoring": scoring, "is_exact": is_exact}
+    def extract(self, request: Request, scoring: Scoring, is_exact: bool) -> tuple[Delayed, Sequence[Delayed]]:
+        """The histograms of the nodes that have slots, and the extracts that hold their rows."""
+        places = request.nodes.places[request.slots >= 0].tolist()
+        # The larger child's histograms are its parent's, less its sibling's.
+        heirs = [p for p in places if p in self._parent_slots and (self._sizes[p], p) > (self._sizes[p ^ 1], p ^ 1)]
+        counted, sources = np.unique(np.array(places, np.intp) ^ np.isin(places, heirs), return_inverse=True)
+        settings = {"request": request, "counted": counted, "scoring": scoring, "is_exact": is_exact}
         parts = zip(self.table.codes, self._orders, self._units_before[:, request.nodes.places], strict=True)
-        return [
-            task(shards.extract, codes, self.table.held_bins, order, units_before=before.copy(), **settings)
-            for codes, order, before in parts
-        ]
+        extracts = narrow(
+            shards.join_extracts,
+            [
+                task(shards.extract, codes, self.table.held_bins, order, units_before=before.copy(), **settings)
+                for codes, order, before in parts
+            ],
+        )
+        parents = [self._parent_slots[heir][0] for heir in heirs]
+        moves = [(places.index(heir), self._parent_slots[heir][1]) for heir in heirs]
+        return task(_add_up, *parents, *extracts, sources=sources, moves=moves), extracts
+
+    def remember(self, request: Request, histograms: Delayed) -> None:
+        for slot, place in enumerate(request.nodes.places[request.slots >= 0].tolist()):
+            self._slots[place] = histograms, slot
 
     def on_shards(self, function: Callable[..., Any], **settings: Any) -> list[Delayed]:
         parts = zip(self.table.codes, self._orders, self._known, strict=True)
@@ -106,4 +133,6 @@ class SpreadCounter:
         parts: list[Nodes] = self.table.rounds.run(task(shards.nodes_of, order) for order in self._orders)
         totals = np.array([part.totals for part in parts])
         self._units_before = totals.cumsum(axis=0) - totals
-        return Nodes.of(np.sum([part.spans for part in parts], axis=0), totals.sum(axis=0))
+        nodes = Nodes.of(np.sum([part.spans for part in parts], axis=0), totals.sum(axis=0))
+        self._sizes = nodes.sizes
+        return nodes

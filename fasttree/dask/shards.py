@@ -81,7 +81,7 @@ def count_nodes(codes: NDArray[Any], bins: Bins, order: Order, known: Known, tre
 
 
 class Extract(NamedTuple):
-    """What the choosing needs of a batch of nodes: histograms of the large ones, and rows that stand for each."""
+    """What the choosing needs of a batch of nodes: some histograms, and rows that stand for each."""
 
     histograms: NDArray[np.integer]
     spans: NDArray[np.intp]  # by row: its node's place in the batch times the classes, plus its class
@@ -90,11 +90,20 @@ class Extract(NamedTuple):
     targets: NDArray[np.int64]  # empty unless numeric
 
 
-def join_extracts(*parts: Extract) -> Extract:
+def add_histograms(parts: Sequence[Extract]) -> NDArray[np.int64]:
     histograms = parts[0].histograms.astype(np.int64)
     for part in parts[1:]:
         histograms += part.histograms
-    return Extract(histograms, *(np.concatenate(field) for field in list(zip(*parts, strict=True))[1:]))
+    return histograms
+
+
+def join_sampled(parts: Sequence[Extract]) -> list[NDArray[Any]]:
+    """All the fields but the histograms."""
+    return [np.concatenate(field) for field in list(zip(*parts, strict=True))[1:]]
+
+
+def join_extracts(*parts: Extract) -> Extract:
+    return Extract(add_histograms(parts), *join_sampled(parts))
 
 
 def extract(
@@ -102,16 +111,20 @@ def extract(
     bins: Bins,
     order: Order,
     request: Request,
+    counted: NDArray[np.intp],
     units_before: NDArray[np.int64],
     scoring: Scoring,
     is_exact: bool,
 ) -> Extract:
-    """A node with no slot gives all its rows. Any other gives those that its search would draw."""
+    """A node with no slot gives all its rows. Any other gives those that its search would draw.
+
+    `counted` are the places of the nodes whose histograms are wanted.
+    """
     counter, nodes = _counter(codes, bins, order), order["nodes"].take(request.nodes.places)
     (rows, weights, targets), is_large = order["arrays"], request.slots >= 0
-    histograms = counter.count_each(nodes.take(is_large.nonzero()[0]), int(bins.offsets[-1]))
+    histograms = counter.count_each(order["nodes"].take(counted), int(bins.offsets[-1]))
     if targets is None and weights is None:
-        histograms = histograms.astype(np.min_scalar_type(-max(int(nodes.sizes.max()) + 1, 2)))
+        histograms = histograms.astype(np.min_scalar_type(-1 - histograms.max(initial=1)))
     starts, stops = (nodes.spans * ~is_large[:, None, None]).reshape(-1, 2).T
     spans = np.arange(len(starts)).repeat(stops - starts)
     positions = np.arange(len(spans)) + (stops - (stops - starts).cumsum())[spans]
