@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def _as_cells(text: Any) -> Any:
     return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), in_quotes, text)
 
 
-def _csv_rows(columns: list[Any]) -> Iterator[str]:
+def _csv_pieces(names: list[str], columns: list[Any]) -> Iterator[str]:
+    yield ",".join(_as_cells(pa.array(names)).to_pylist()) + "\n"
     for start in range(0, len(columns[0]), ROWS_A_PIECE):
         cells = [column[start : start + ROWS_A_PIECE].cast(pa.string()) for column in columns]
         yield "".join((line or '""') + "\n" for line in pc.binary_join_element_wise(*cells, ",").to_pylist())
@@ -92,9 +94,7 @@ def _predict_pieces(pieces: list[Piece], model: Any, options: Namespace, client:
 
 def _as_csv(parts: Iterable[Predicted], notes: list[str]) -> Iterator[str]:
     for index, (names, columns, found) in enumerate(parts):
-        if not index:
-            yield ",".join(_as_cells(pa.array(names)).to_pylist()) + "\n"
-        yield from _csv_rows(columns)
+        yield from islice(_csv_pieces(names, columns), 1 if index else 0, None)  # one header
         notes += found
 
 

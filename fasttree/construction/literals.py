@@ -55,7 +55,7 @@ class Literals:
         max_bins = max(MOST_CUTS // n_columns, MAX_BINS) if is_thorough else MAX_BINS
         self.builder = builder = prepare_builder(table, targets, workers, max_bins=max_bins)
         counter, root = Counter.over(builder.binned, [targets.rows], workers)
-        histograms = counter.count_root(root, int(builder.bins.offsets[-1]))
+        histograms = counter.count_each(root, int(builder.bins.offsets[-1]))[0]
         self._counts = histograms.sum(axis=0)
         self._has_missing = self._counts[builder.bins.offsets[:-1]] > 0
 

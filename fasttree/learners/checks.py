@@ -5,7 +5,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 
 def _is_whole(value: Any) -> bool:
@@ -63,5 +62,7 @@ def check_least_rows(value: Any, n_rows: int) -> int:
 
 def check_seed(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, np.random.RandomState):
+        from sklearn.utils import check_random_state  # mining uses these checks, and need not wait for scikit-learn
+
         return int(check_random_state(random_state).randint(2**31 - 1))
     return check_whole("random_state", random_state, 0, 2**32 - 1)
