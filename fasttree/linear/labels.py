@@ -61,4 +61,4 @@ def rank_labels(problem: Problem, column: int, fills_first: bool, drops_chance: 
         ranks[order] = np.unique(np.floor(before * MOST_RANKS / weights[1:].sum()), return_inverse=True)[1]
     if fills_first:
         ranks[0] = ranks[mode]
-    return Ranking(ranks, np.bincount(ranks[1:], weights[1:]), mode)
+    return Ranking(ranks, np.bincount(ranks[1:], weights[1:]).astype(np.float64), mode)

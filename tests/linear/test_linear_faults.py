@@ -22,14 +22,7 @@ LEARNERS = [M5Regressor, M5LinearRegressor, LMSRegressor]
 every_learner = pytest.mark.parametrize("learner", LEARNERS)
 
 
-def contradicted_checks(estimator):
-    if isinstance(estimator, LMSRegressor):
-        reason = "one larger step for a weighted row is not the same as a step for each of its copies"
-        return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
-    return {}
-
-
-@parametrize_with_checks([learner() for learner in LEARNERS], expected_failed_checks=contradicted_checks)
+@parametrize_with_checks([learner() for learner in LEARNERS])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
