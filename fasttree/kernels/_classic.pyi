@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.kernels._portable import Columns, StopFlag
+from fasttree.kernels._portable import Chooser, Columns, Rows, StopFlag
 
 CASE: np.dtype[np.void]
 TRAIT: np.dtype[np.void]
@@ -51,6 +51,22 @@ class RuleMaker:
     def add_rules(self, n_rules: int) -> float: ...
     def write_out(self) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.float64]]: ...
 
+class CountSearch:
+    def __init__(self, chooser: Chooser, plan: Any) -> None: ...
+    def propose(
+        self,
+        rows: Rows,
+        spans: NDArray[np.int64],
+        totals: NDArray[np.int64],
+        sample_sizes: NDArray[np.int64],
+        n_starts: NDArray[np.int64],
+        first: int,
+        stop: int,
+    ) -> tuple[tuple[Any, ...], NDArray[np.int64]]: ...
+
+def split_by_counts(
+    rows: Rows, scoring: Any, tests: Any, spans: NDArray[np.int64], totals: NDArray[np.int64], bits_a_branch: float
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int64]]: ...
 def first_likeliest(
     probabilities: NDArray[np.float64], class_order: NDArray[np.intp], tie: float
 ) -> NDArray[np.intp]: ...

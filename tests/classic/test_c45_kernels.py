@@ -58,9 +58,9 @@ def test_raising_in_a_deep_tree_matches_the_twin(missing):
     X = pd.DataFrame(rng.choice(3, (700, 9), p=[0.7, 0.2, 0.1])).rename(columns=str)
     y = ((X.iloc[:, :4].sum(axis=1) + rng.normal(0, 1, len(X))) > 1.5).to_numpy()
     X = X.mask(rng.random(X.shape) < missing * (np.arange(9) == 2)).astype("category")
-    raised = C45Classifier().fit(X, y)
-    assert_same(raised, Plain(X, y).c45())
-    assert list_leaves(raised) != list_leaves(C45Classifier(subtree_raising=False).fit(X, y))
+    raised = C45Classifier(binary_splits=True).fit(X, y)
+    assert_same(raised, Plain(X, y, binary_splits=True).c45())
+    assert list_leaves(raised) != list_leaves(C45Classifier(binary_splits=True, subtree_raising=False).fit(X, y))
 
 
 @pytest.mark.parametrize("learner", [C45Classifier, PARTClassifier, ID3Classifier])
