@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.classic.casebook import SplitRules
+from fasttree.data.schema import Kind
 from fasttree.data.table import Table
 from fasttree.data.targets import Targets
 from fasttree.kernels import native
@@ -107,14 +108,15 @@ class Learning:
         return NodeTests(sizes.astype(np.int32), offsets_of(sizes), conditions, word_starts, words)
 
     def _snap(self, columns: NDArray[np.int32], bounds: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Each threshold is a value of the whole training set."""
-        order, thresholds = np.lexsort((bounds, columns)), np.empty(len(bounds))
+        """Each threshold is a value of the whole training set. A Boolean's is 0."""
+        order, thresholds = np.lexsort((bounds, columns)), np.zeros(len(bounds))
         used, starts = np.unique(columns[order], return_index=True)
         runs = np.split(order, starts)[1:]
 
         def snap(start: int, stop: int) -> None:
             for column, run in zip(used[start:stop].tolist(), runs[start:stop], strict=True):
-                thresholds[run] = self.book.lower_to_values(column, bounds[run])
+                if self.table.schema.kind(column) is not Kind.BOOLEAN:
+                    thresholds[run] = self.book.lower_to_values(column, bounds[run])
 
         self.workers.share_evenly(snap, len(used), 3 * self.table.columns.n_rows)
         return thresholds

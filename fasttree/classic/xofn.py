@@ -25,8 +25,6 @@ SEARCH = SearchSettings(most_columns=128)
 MOST_STARTS = 8
 STARTS_A_TABLE = 32  # shared out among a level's nodes by their rows
 LEAF_BONUS = 0.1  # errors by which a leaf may be worse than the subtree that it replaces
-SHRINKAGE = 0.0
-TUNE = dict(charge=1.0, branch=2.0, least=0.5, patience=5)
 
 
 @dataclass(frozen=True)
@@ -55,8 +53,8 @@ class XofNBuilder:
     def __init__(self, table: Table, targets: Targets, max_test_size: int, least_rows: int, workers: Workers) -> None:
         self._targets, self._workers, self._scoring = targets, workers, Scoring.of(targets, least_rows)
         bins = find_bins(table, targets.rows, MAX_BINS, 0, workers)
-        self._binned, charge = bin_table(table, bins, workers), charge_for(bins) * TUNE["charge"]
-        self._plan = Plan(max_test_size, charge, -charge * TUNE["least"], TUNE["branch"], TUNE["patience"])
+        self._binned, charge = bin_table(table, bins, workers), charge_for(bins)
+        self._plan = Plan(max_test_size, charge, least_merit=-charge / 2)
         weights = targets.rows.weights
         self._rows = native.Rows(self._binned, targets.rows.order.copy(), None if weights is None else weights.copy())
         self._searches: dict[int, native.CountSearch] = {}

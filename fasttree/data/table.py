@@ -30,7 +30,7 @@ def _assemble(schema: Schema, source: Source, layouts: NDArray[np.int64], conver
     return Table(schema, native.Columns(layouts, source.shape[0], (source, converted)), is_integer[layouts[:, 2]])
 
 
-def _declared_categories(categorical_features: Any, source: Source) -> set[int]:
+def declared_categories(categorical_features: Any, source: Source) -> set[int]:
     if categorical_features is None or (isinstance(categorical_features, str) and categorical_features == "from_dtype"):
         return set()
     if isinstance(categorical_features, str) or not isinstance(categorical_features, Iterable):
@@ -62,7 +62,7 @@ def learn_table(
     With `keeps_levels`, rare labels get codes too, and a categorical column keeps its declared levels in their order.
     """
     n_columns = source.shape[1]
-    declared = _declared_categories(categorical_features, source)
+    declared = declared_categories(categorical_features, source)
     trusts_dtypes = isinstance(categorical_features, str)
     kinds = dict.fromkeys(range(n_columns), Kind.BOOLEAN) if source.plain_kind == "b" else {}
     categories: dict[int, Categories] = {}

@@ -70,7 +70,7 @@ def to_numbers(series: pd.Series, kind: Kind) -> NDArray[Any]:
     return np.where(times.isna(), np.nan, ticks)
 
 
-def _factorize(series: pd.Series, name: str) -> tuple[NDArray[np.integer], pd.Index]:
+def factorize(series: pd.Series, name: str) -> tuple[NDArray[np.integer], pd.Index]:
     if isinstance(series.dtype, pd.CategoricalDtype):
         return series.array.codes, series.dtype.categories
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iu":
@@ -111,7 +111,7 @@ def learn_categories(
     if declared is not None and len(declared.categories) <= MOST_CATEGORIES:
         levels = tuple(map(plain_label, declared.categories.tolist()))
         return Categories(levels), np.add(declared.codes, 1, dtype=np.uint16, casting="unsafe")
-    positions, found = _factorize(series, name)
+    positions, found = factorize(series, name)
     counts = np.bincount(np.add(positions, 1, dtype=np.intp), copies, len(found) + 1)[1:]
     n_seen = np.count_nonzero(counts)
     kept = np.flatnonzero(counts >= (LEAST_ROWS_A_CATEGORY if n_seen > MANY_CATEGORIES and not keeps_levels else 1))
@@ -125,12 +125,17 @@ def learn_categories(
 
 
 def to_codes(series: pd.Series, name: str, categories: Categories) -> NDArray[np.uint16]:
-    positions, found = _factorize(series, name)
+    positions, found = factorize(series, name)
     labels = found.tolist()
     code_of = {label: code for code, label in enumerate(categories.labels, 1)}
     codes = np.array([code_of.get(label, 0) for label in labels], np.uint16)
     # The text "1" is not the number 1, and every row would silently count as missing.
-    if labels and not codes.any() and isinstance(labels[0], str) != isinstance(categories.labels[0], str):
+    if (
+        labels
+        and categories.labels
+        and not codes.any()
+        and isinstance(labels[0], str) != isinstance(categories.labels[0], str)
+    ):
         raise ValueError(
             f"Column {name!r} had categories such as {categories.labels[0]!r} in training, "
             f"but now holds {labels[max(positions[0], 0)]!r}."

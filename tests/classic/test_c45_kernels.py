@@ -53,14 +53,17 @@ def test_c45_and_part_match_their_twins(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("missing", [0, 0.3])
-def test_raising_in_a_deep_tree_matches_the_twin(missing):
-    rng = np.random.default_rng(2)
-    X = pd.DataFrame(rng.choice(3, (700, 9), p=[0.7, 0.2, 0.1])).rename(columns=str)
-    y = ((X.iloc[:, :4].sum(axis=1) + rng.normal(0, 1, len(X))) > 1.5).to_numpy()
-    X = X.mask(rng.random(X.shape) < missing * (np.arange(9) == 2)).astype("category")
-    raised = C45Classifier(binary_splits=True).fit(X, y)
-    assert_same(raised, Plain(X, y, binary_splits=True).c45())
-    assert list_leaves(raised) != list_leaves(C45Classifier(binary_splits=True, subtree_raising=False).fit(X, y))
+def test_raising_matches_the_twin(missing):
+    n_changed = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.choice(3, (400, 9), p=[0.7, 0.2, 0.1])).rename(columns=str)
+        y = ((X.iloc[:, :4].sum(axis=1) + rng.normal(0, 1.5, len(X))) > 1.5).to_numpy()
+        X = X.mask(rng.random(X.shape) < missing * (np.arange(9) == 2)).astype("category")
+        raised = C45Classifier(binary_splits=True).fit(X, y)
+        assert_same(raised, Plain(X, y, binary_splits=True).c45())
+        n_changed += list_leaves(raised) != list_leaves(raised.set_params(subtree_raising=False).fit(X, y))
+    assert n_changed
 
 
 @pytest.mark.parametrize("learner", [C45Classifier, PARTClassifier, ID3Classifier])

@@ -3,6 +3,7 @@
 import _thread
 import itertools
 import pickle
+import signal
 import threading
 
 import numpy as np
@@ -19,7 +20,7 @@ LEARNERS = [*PRUNED, ID3Classifier]
 
 
 def contradicted_checks(estimator):
-    names = ["estimator_sparse_tag", "estimator_sparse_array", "estimator_sparse_matrix", "dtype_object"]
+    names = ["positive_only_tag_during_fit", "classifiers_one_label_sample_weights"]
     names += ["sample_weight_equivalence_on_dense_data", "sample_weight_equivalence_on_sparse_data"]
     reason = "the check uses fractions, which ID3 refuses"
     return {f"check_{name}": reason for name in names} if isinstance(estimator, ID3Classifier) else {}
@@ -91,6 +92,14 @@ def test_an_empty_branch_takes_its_parents_class_and_ties_follow_the_declared_or
     assert model.predict(pd.DataFrame({"x": list("abc")})).tolist() == ["p", "q", "q"]
 
 
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_boolean_column(learner):
+    X, y = pd.DataFrame({"flag": [True, False, False] * 20}), [1, 0, 0] * 20
+    model = learner().fit(X, y)
+    assert model.predict(X).tolist() == y
+    assert model.tree_.tests.conditions["threshold"].tolist() == [0]
+
+
 def test_id3_points_other_numbers_to_c45():
     with pytest.raises(ValueError, match=r"'size' holds 1\.5.*C45Classifier"):
         ID3Classifier().fit(pd.DataFrame({"count": [1.0, 2.0], "size": [1.5, 2.0]}), [0, 1])
@@ -101,11 +110,16 @@ def test_ctrl_c(learner):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((200_000, 20), dtype=np.float32)
     y = np.sin(9 * X[:, :5]).sum(axis=1) > 0
-    timer = threading.Timer(0.3, _thread.interrupt_main)
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
+
+    def fit_until_interrupted():
+        threading.Timer(0.3, _thread.interrupt_main).start()
         while True:
             learner().fit(X, y)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        fit_until_interrupted()
+    signal.signal(signal.SIGINT, handler)
     assert learner().fit(X[:200], X[:200, 0] > 0).score(X[:200], X[:200, 0] > 0) == 1
 
 

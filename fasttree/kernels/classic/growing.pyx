@@ -105,7 +105,8 @@ cdef class Grower:
         cdef intp i
         with gil:
             sizes = np.array([twig_at(self.tasks, i).n_cases for i in range(count_twigs(self.tasks))], np.float64)
-            self.splitter.workers.share(self._take_tasks, sizes * (300 + 5 * self.book.n_coded + 50 * self.book.n_listed))
+            costs = sizes * (300 + 5 * self.book.n_coded + 50 * self.book.n_listed)
+            self.splitter.workers.share(self._take_tasks, costs)
         for i in range(count_twigs(self.unfinished)):
             self.finish(twig_at(self.unfinished, i))
         self.tasks.used = self.unfinished.used = self.n_copied = 0
