@@ -39,8 +39,8 @@ def run(options: Namespace) -> None:
         with Workers(1) as workers:
             baskets = open_baskets(data, absent_values(options), workers)
         labels, is_ordered = baskets.vocabulary.labels, baskets.vocabulary.is_ordered
-        filters = {name: match_names(lists, labels) for name in _FILTERS if (lists := getattr(options, name))}
-        rules = association_rules(baskets, **settings, **filters)
+        settings |= {name: match_names(lists, labels) for name in _FILTERS if (lists := getattr(options, name))}
+        rules = association_rules(baskets, **settings)
     measures = list(dict.fromkeys([*_MEASURES, settings.get("metric", "confidence")]))
     columns = [_side_cells(rules[name], labels, is_ordered) for name in _FILTERS[:2]]
     columns += [pa.array(rules[name].to_numpy()) for name in measures]

@@ -20,7 +20,7 @@ from fasttree.model.node_tests import offsets_of
 SPACES = " "
 HEAD_CHARACTERS = 2**18
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=(.)"?[,;\t]*\n')
-_COMMENTS = re.compile(r"(?:\s*#(?:[ #][^\n]*)?\n)+")
+_COMMENTS = re.compile(r"(?:\s*(?:#(?:[ #][^\n]*)?|```\w*)\n)+")
 _QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]++|"")*+"')
 _IN_BRACKETS = re.compile(r"\s*(?:(?:\[[^\n]*\]|\{[^\n]*\})\s*+)+")
 
@@ -145,6 +145,6 @@ def read_cells(path: Path, separator: str | None) -> Cells:
         separator = separator or hint[1]
     if preamble := hint or _COMMENTS.match(text):
         text, first_line = text[preamble.end() :], 1 + preamble[0].count("\n")
-    text = without_brackets(text)
+    text = without_brackets(text.rstrip("\n").removesuffix("\n```"))
     expects_mark = bool({".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes})
     return split_lines(path, text, separator or find_item_separator(path, text, expects_mark), first_line)

@@ -25,6 +25,7 @@ _PLACE_NAME = re.compile(r"(?:item|product|article|col(?:umn)?|v|x)[ _.-]?(\d+)"
 _COUNT_NAME = re.compile(r"item\(s\)|count|size", re.IGNORECASE)
 _FLAGS = {"0", "1", "0.0", "1.0", "true", "false", "t", "f", "yes", "no", "y", "n", *map(str.lower, MISSING)}
 LEAST_TELLING_ROWS = 4
+MOST_TITLE_ROWS = 8
 
 
 class TableError(FileError):
@@ -49,17 +50,32 @@ def _has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))
 
 
+def _names_pair(names: list[str]) -> bool:
+    return any(map(_ID_NAME.fullmatch, names)) and any(map(_ITEM_NAME.fullmatch, names))
+
+
+def without_titles(cells: Cells) -> Cells:
+    """Titles can be told from baskets only above a header that is beyond doubt."""
+    for row in range(min(len(cells), MOST_TITLE_ROWS)):
+        names = [name for name in cells.row(row) if name]
+        if _names_pair(names):
+            return cells.take(np.arange(len(cells)) >= row)
+        if len(names) > 2:
+            break
+    return cells
+
+
 def has_header(path: Path, cells: Cells, is_layout_known: bool) -> bool:
     names = cells.row(0)
     filled = [name for name in names if name]
+    if _names_pair(names):
+        return True
     if len(cells) == 1 or not any(map(str.isalpha, "".join(names))):
         # pandas numbers the columns from 0, and pads the rows.
         counts_up = filled == list(map(str, range(len(filled)))) and len(filled) > 1
         if not (counts_up and len(cells) > 1 and (cells.widths == len(names)).all()):
             return False
         return not names[0] or not _recurs(cells)
-    if any(map(_ID_NAME.fullmatch, names)) and any(map(_ITEM_NAME.fullmatch, names)):
-        return True
     if _recurs(cells):
         return False
     if _names_places(filled) or _names_places(filled[1:]) or all(map(_ITEM_NAME.fullmatch, filled)):

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fasttree.io.basket_cells import Cells, read_cells, split_lines, without_brackets
-from fasttree.io.basket_layout import LAYOUTS, find_basket_layout, find_pair_columns, has_header
+from fasttree.io.basket_layout import LAYOUTS, find_basket_layout, find_pair_columns, has_header, without_titles
 from fasttree.io.contents import file_error, quoted
 from fasttree.io.labels import MISSING, learn_labels
 from fasttree.model.node_tests import offsets_of
@@ -29,8 +29,9 @@ def _group_pairs(path: Path, cells: Cells, columns: tuple[int, int], names: list
     if (is_long := cells.column(len(names)) >= 0).any():
         problem = f"the row has more than {len(names):,} values. An item that holds the separator needs quotes."
         raise file_error(path, problem, cells.lines[is_long.argmax()])
-    if (ids < 0).any():
-        raise file_error(path, "the item has no transaction.", cells.lines[ids.argmin()], columns[0] + 1)
+    is_unknown = np.array([text in MISSING or text in ("-", "--") for text in cells.spellings] + [True])[ids]
+    if is_unknown.any():
+        raise file_error(path, "the row has no transaction.", cells.lines[is_unknown.argmax()], columns[0] + 1)
     baskets = pd.factorize(ids)[0]
     order = np.argsort(baskets, kind="stable")
     lines = cells.lines[order[offsets_of(np.bincount(baskets))[:-1]]]
@@ -82,6 +83,7 @@ def open_basket_file(
     cells, notes = read_cells(path, separator), list[str]()
     if not len(cells):
         raise file_error(path, "the file has no baskets.")
+    cells = cells if header is False else without_titles(cells)
     layout, names = "pairs" if columns else layout, cells.row(0)
     if header is None:
         header = any(isinstance(name, str) for name in columns or ()) or has_header(path, cells, layout is not None)
@@ -100,6 +102,8 @@ def open_basket_file(
     labels = _label_items(path, cells, notes)
     is_item = pd.notna(labels)
     cells = replace(cells, codes=cells.codes[is_item[cells.codes]], starts=offsets_of(cells.count(is_item)))
+    if not len(cells.codes):
+        raise file_error(path, "the file has no items.")
     items, was_collecting = labels.take(cells.codes).tolist(), gc.isenabled()
     gc.disable()  # the collector would go through the new lists again and again, for longer than they take to make
     try:

@@ -73,11 +73,12 @@ class _Search:
         return native.project_baskets(starts, ranks, ranked.astype(np.int32), self._counts[ranked])
 
     def _bits_to_intersect(self) -> NDArray[np.uint64] | None:
-        """Each basket's items, if maximal sets are better found by choosing baskets than items."""
+        """Each basket's items, if the sets are better found by choosing baskets than items."""
         n_baskets, n_words = len(self._baskets), (len(self.labels) + 63) // 64
-        if self._request.kind != "maximal" or n_baskets > FEW_BASKETS or self._counts.sum() < LONG_BASKET * n_baskets:
+        if self._request.kind == "all" or n_baskets > FEW_BASKETS or self._counts.sum() < LONG_BASKET * n_baskets:
             return None
-        if math.comb(n_baskets + 1, self._least_count) * (n_words + n_baskets) > MOST_INTERSECTED_WORDS:
+        n_choices = 2**n_baskets if self._request.kind == "closed" else math.comb(n_baskets + 1, self._least_count)
+        if n_choices * (n_words + n_baskets) > MOST_INTERSECTED_WORDS:
             return None
         cells = self._baskets.matrix[:, self._frequent].tocoo()
         bits = np.zeros((n_baskets, 8 * n_words), np.uint8)

@@ -187,6 +187,10 @@ def find_treatments(
     table = learn_table(source, categorical_features, None)
     searches: list[native.TreatmentSearch] = []
 
+    def run(start: int, stop: int) -> None:
+        for search in searches[start:stop]:
+            _search(search, longest, most_nodes)
+
     def report() -> None:
         progress.report(max((min(search.n_nodes / most_nodes, 1) for search in searches), default=0))
 
@@ -195,6 +199,6 @@ def find_treatments(
         bins = bin_for_treatments(table, present.searchsorted(ranks), n_bins, merges, least_counts, workers)
         most_nodes, longest = budget or _default_nodes(bins), min(longest, max(len(bins.columns), 1))
         searches += [native.TreatmentSearch(bins, g.scores, g.floor, is_cut, n_wanted, workers.stop) for g in goals]
-        workers.share_evenly(lambda i, j: [_search(s, longest, most_nodes) for s in searches[i:j]], 2, LONGEST_TASK)
+        workers.share_evenly(run, len(searches), LONGEST_TASK)
     control, monitor = (_rank(*pair, bins, table.schema, order, present) for pair in zip(searches, goals, strict=True))
     return Treatments(control, monitor, dict(zip(order, sizes.tolist(), strict=True)))

@@ -48,6 +48,7 @@ FORMS = {
     "pairs with a header": lines(";", rows=[("Beleg", "Ware"), *PAIRS]),
     "pairs, item first": lines("\t", rows=[("Product", "Order No"), *(pair[::-1] for pair in PAIRS)]),
     "pairs among columns": lines(",", rows=[("Date", "Transaction", "Item"), *(("May", *pair) for pair in PAIRS)]),
+    "titles": "May sales,\n,\nTransaction,Item\n" + lines(",", rows=PAIRS),
     "joined files": lines(",", rows=[("id", "item"), *PAIRS[:5], ("id", "item"), *PAIRS[5:]]),
 }
 
@@ -95,7 +96,9 @@ def test_slips_of_case_are_one_item_with_a_warning(read):
         ("1 2\n1 3\n2 3\n2 4\n3 4\n", {}, "'pairs' or 'baskets'"),
         ("a b c\n" * 20 + "d 1,5l\n", {}, "separator is unclear"),
         ("milk,tea,jam\n" + "0,1,1\n1,0,1\n" * 3, {}, "read_table"),
-        ("id,item\n1,a\n,b\n", {}, "line 3, column 1: the item has no transaction"),
+        ("id,item\n1,a\n,b\n", {}, "line 3, column 1: the row has no transaction"),
+        ("id,item\n1,a\nNA,b\n", {}, "line 3, column 1"),
+        ("id,item\n", {}, "only the header"),
         ("id,item\n1,a\n1,b,c\n", {}, "line 3: the row has more than 2 values"),
         ("Invoice,StockCode,Description\n1,7,jam\n", {}, "name the columns"),
         ("id,item\n1,a\n", {"columns": ("id", "sku")}, "no column 'sku'"),

@@ -76,9 +76,12 @@ def test_long_baskets_give_their_intersections(native, seed):
     baskets, least = [frozenset(np.flatnonzero(row).tolist()) for row in flags], 1 + seed % 7
     shared = {frozenset.intersection(*chosen) for n in range(least, 12) for chosen in combinations(baskets, n)}
     closed = {items: sum(items <= basket for basket in baskets) for items in shared if items}
-    assert dict(frequent_itemsets(flags, least / 11, kind="closed")) == closed
     maximal = {items: count for items, count in closed.items() if not any(items < other for other in closed)}
-    assert dict(frequent_itemsets(flags, least / 11, kind="maximal")) == maximal
+    for kind, expected in [("closed", closed), ("maximal", maximal)]:
+        for copies in (1, 200):  # found by baskets, and by items
+            found = frequent_itemsets(flags.repeat(copies, axis=0), least / 11, kind=kind)
+            assert len(found) == len(expected)
+            assert dict(found) == {items: copies * count for items, count in expected.items()}
 
 
 def test_baskets_longer_than_a_word_among_many_items():

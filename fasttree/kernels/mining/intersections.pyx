@@ -1,5 +1,5 @@
-# Maximal itemsets of a few long baskets. Each is what some `least_count` baskets share, and there may be far fewer ways
-# to choose those than there are closed sets for a search by items to go through.
+# Closed and maximal itemsets of a few long baskets, by choosing baskets and not items. A closed set is what some baskets
+# share, and a maximal set is what just `least_count` of them do.
 
 @cython.final
 cdef class BasketIntersector:
@@ -8,11 +8,12 @@ cdef class BasketIntersector:
     cdef const uint64_t[:, ::1] baskets
     cdef uint64_t[:, ::1] shared  # by the number of baskets chosen
     cdef uint8_t[::1] is_holder
-    cdef intp n_baskets, n_words
+    cdef intp n_baskets, n_words, most_chosen
 
     def __init__(self, ItemsetMiner miner, const uint64_t[:, ::1] baskets):
         self.miner, self.baskets, self.n_baskets, self.n_words = miner, baskets, baskets.shape[0], baskets.shape[1]
-        self.shared = np.full((miner.least_count + 1, self.n_words), np.iinfo(np.uint64).max, np.uint64)
+        self.most_chosen = miner.least_count if miner.kind == MAXIMAL_ITEMSETS else self.n_baskets
+        self.shared = np.full((self.most_chosen + 1, self.n_words), np.iinfo(np.uint64).max, np.uint64)
         self.is_holder = np.zeros(self.n_baskets, np.uint8)
 
     def mine(self, intp first, intp stop):
@@ -46,13 +47,13 @@ cdef class BasketIntersector:
         memset(tallies, 0, 4 * self.miner.root.n_items)
         return is_frequent
 
-    cdef int record(self, const uint64_t* items, intp last_chosen) except -1 nogil:
-        cdef intp basket, word, length = 0, count = self.miner.least_count
+    cdef int record(self, const uint64_t* items, intp n_chosen, intp last_chosen) except -1 nogil:
+        cdef intp basket, word, length = 0, count = n_chosen
         cdef uint64_t rest
         for basket in range(last_chosen + 1, self.n_baskets):
             self.is_holder[basket] = self.holds(basket, items)
             count += self.is_holder[basket]
-        if count == self.miner.least_count or not self.can_grow(items):
+        if count == n_chosen or (self.miner.kind == MAXIMAL_ITEMSETS and not self.can_grow(items)):
             for word in range(self.n_words):
                 rest = items[word]
                 while rest:
@@ -70,7 +71,7 @@ cdef class BasketIntersector:
         cdef const uint64_t* before = &self.shared[n_chosen - 1, 0]
         cdef uint64_t any_item
         cdef intp basket, word, earlier
-        for basket in range(first, min(stop, self.n_baskets - self.miner.least_count + n_chosen)):
+        for basket in range(first, min(stop, self.n_baskets - max(self.miner.least_count - n_chosen, 0))):
             if self.miner.stop.is_set or self.miner.quota.is_spent:
                 break
             any_item = earlier = 0
@@ -81,9 +82,9 @@ cdef class BasketIntersector:
                 earlier += 1
             if any_item and earlier == basket:
                 self.is_holder[basket] = True
-                if n_chosen == self.miner.least_count:
-                    self.record(items, basket)
-                else:
+                if n_chosen >= self.miner.least_count:
+                    self.record(items, n_chosen, basket)
+                if n_chosen < self.most_chosen:
                     self.choose(basket + 1, self.n_baskets, n_chosen + 1)
                 self.is_holder[basket] = False
         return 0
