@@ -61,13 +61,11 @@ def lists(names):
 
 
 def frames(names):
-    from mlxtend.frequent_patterns import apriori, fpgrowth
+    from mlxtend.frequent_patterns import fpgrowth
 
     for name in names:
         frame, support = frame_of(name), SUPPORTS[name]
         peers = {"fpgrowth": partial(fpgrowth, frame, support, use_colnames=True)}
-        if name == "chess":  # on the others, it takes minutes or more memory than there is
-            peers["apriori"] = partial(apriori, frame, support, use_colnames=True, low_memory=True)
         ours = partial(lambda *given: frequent_itemsets(*given).to_frame(), frame, support)
         race(f"{name} at {support:.2%}, frame", ours, peers, peer_rounds=1)
 
@@ -132,7 +130,6 @@ def treatments(names):
     algorithms = {
         "DFS": partial(ps.DFS, ps.BitSetRepresentation),
         "Apriori": partial(ps.Apriori, use_numba=False),
-        "BestFirstSearch": ps.BestFirstSearch,
     }
     peers = {name: partial(subgroups, algorithm, frame, "class", classes) for name, algorithm in algorithms.items()}
     race("treatments on adult", ours, peers, lambda worths: ", ".join(f"{w:.6f}" for w in worths), peer_rounds=1)

@@ -86,8 +86,9 @@ class _Search:
         return bits.view(np.uint64)
 
     def _share(
-        self, root: native.Projection, n_branches: int, report: Callable[[float], None], bits: Any = None
+        self, root: native.Projection, sizes: NDArray[np.int64], report: Callable[[float], None], bits: Any = None
     ) -> list[Families]:
+        """Search each branch: an item, rarest first, or with `bits`, a basket. `sizes` balance the tasks."""
         request, is_reporting, done = self._request, threading.Lock(), []
         kind = native.ITEMSET_KINDS.index(request.kind)
         quota = native.ItemsetQuota(request.most_sets, request.most_items)
@@ -97,25 +98,25 @@ class _Search:
             found = (miner if bits is None else native.BasketIntersector(miner, bits)).mine(start, stop)
             with is_reporting:
                 done.append(stop - start)
-                report(sum(done) / max(n_branches, 1))
+                report(sum(done) / max(len(sizes), 1))
             return found
 
         # No one can tell beforehand how long a search will take, so each is treated as long, and can be interrupted.
-        parts = self._workers.share_evenly(task, n_branches, LONGEST_TASK * min(N_TASKS / max(n_branches, 1), 1))
+        parts = self._workers.share(task, sizes * (LONGEST_TASK * min(N_TASKS, len(sizes)) / max(sizes.sum(), 1)))
         if quota.is_spent:
             raise _refusal(quota, request, self._least_count, len(self._baskets))
         return parts
 
     def find_families(self, report: Callable[[float], None]) -> list[Families]:
-        root = self._project(len(self.labels))
+        root, rising = self._project(len(self.labels)), np.sort(self._counts)
         if (bits := self._bits_to_intersect()) is not None:
-            return self._share(root, len(bits), report, bits)
+            return self._share(root, np.ones(len(bits), np.int64), report, bits)
         if self._request.kind != "all" and self._request.longest is None and root.has_bits:
             # Some of the items have no more closed or maximal sets than all do, and show an excess far sooner.
             for n_items in TRIAL_ITEMS:
                 if 4 * n_items <= len(self.labels):
-                    self._share(self._project(n_items), n_items, lambda share: None)
-        return self._share(root, len(self.labels), report)
+                    self._share(self._project(n_items), rising[-n_items:], lambda share: None)
+        return self._share(root, rising, report)
 
 
 def mine(

@@ -46,6 +46,7 @@ cdef class ItemsetMiner:
     cdef int32_t* touched
     cdef intp n_perfect
     cdef intp n_listed  # the cells that the last count of lists went through
+    cdef intp n_swept  # the leading tallies that it went through in turn, and that are to be cleared at once
     cdef double unreported_sets, unreported_items
 
     def __init__(self, Projection root, int kind, int64_t least_count, intp longest, ItemsetQuota quota, StopFlag stop):
@@ -135,7 +136,7 @@ cdef class ItemsetMiner:
         return True
 
     cdef intp tally_lists(self, Projection above, intp chosen) noexcept nogil:
-        """Count the items beside the chosen one. Returns how many positions, listed in `touched`, may have a tally."""
+        """Count the items beside the chosen one. Returns how many positions, listed in `touched`, may be frequent."""
         cdef int32_t* tallies = self.tallies
         cdef int32_t* touched = self.touched
         cdef const int32_t* basket
@@ -144,9 +145,10 @@ cdef class ItemsetMiner:
         cdef intp at, n_listed = 0, n_touched = 0, first = above.holder_starts[chosen]
         cdef intp stop = above.holder_starts[chosen + 1]
         cdef intp n_items = chosen if self.kind == ALL_ITEMSETS else above.n_items
+        cdef int64_t least_count = self.least_count
         cdef int32_t weight, position, end = <int32_t>chosen if self.kind == ALL_ITEMSETS else -1
         # Noting each item as it is met costs more than going through them all, unless there are few baskets.
-        cdef bint notes_items = n_items > 16 * (stop - first)
+        cdef bint notes_items = n_items > 48 * (stop - first)
         for at in range(first, stop):
             if at + HOLDERS_AHEAD < stop:
                 prefetch(above.baskets + above.holders[at + HOLDERS_AHEAD])
@@ -161,12 +163,15 @@ cdef class ItemsetMiner:
                 tallies[position] += weight
                 item += 1
             n_listed += item - basket
-        self.n_listed = n_listed
+        self.n_listed, self.n_swept = n_listed, 0
         if notes_items:
             return n_touched
         for at in range(n_items):
-            touched[at] = <int32_t>at
-        return n_items
+            if tallies[at] >= least_count:
+                touched[n_touched] = <int32_t>at
+                n_touched += 1
+        self.n_swept = n_items
+        return n_touched
 
     cdef int count_in_lists(self, Projection above, intp chosen, Projection below) except -1 nogil:
         """As `count_in_bits`."""
@@ -181,6 +186,7 @@ cdef class ItemsetMiner:
                 keys[n_frequent] = Keyed(position, count)
                 n_frequent += 1
                 is_closed &= (position < chosen) | (count != whole)
+        memset(self.tallies, 0, 4 * self.n_swept)
         if not is_closed:
             return False
         keys = sort_keyed(keys, n_frequent)

@@ -53,8 +53,8 @@ def number_items(collections, as_list):
     """The distinct items, and each collection as a run without repeats. `as_list` converts what is not a list."""
     cdef ItemNumbering numbering = ItemNumbering()
     cdef Buffer starts = Buffer(), items = Buffer()
-    cdef intp n_runs = 0, n_items = 0, i, n, number
-    cdef intp* last_run
+    cdef intp n_runs = 0, n_items = 0, i, n, n_kept, number
+    cdef intp* last_runs
     cdef int32_t* out
     cdef list listed
     starts.append(8)
@@ -67,13 +67,17 @@ def number_items(collections, as_list):
             listed = as_list(collection)
         n = len(listed)
         n_runs += 1
-        out = <int32_t*>items.reserve(4 * (n_items + n))
+        out = <int32_t*>items.reserve(4 * (n_items + n)) + n_items
+        # A load waits for the address of each store before it, so the slow look-ups get a loop without such stores.
         for i in range(n):
-            number = numbering.number_of(<object>PyList_GetItem(listed, i))
-            last_run = <intp*>numbering.last_runs.data + number
-            if last_run[0] != n_runs:
-                last_run[0], out[n_items] = n_runs, <int32_t>number
-                n_items += 1
+            out[i] = <int32_t>numbering.number_of(<object>PyList_GetItem(listed, i))
+        last_runs, n_kept = <intp*>numbering.last_runs.data, 0
+        for i in range(n):
+            number = out[i]
+            if last_runs[number] != n_runs:
+                last_runs[number], out[n_kept] = n_runs, <int32_t>number
+                n_kept += 1
+        n_items += n_kept
         (<int64_t*>starts.append(8))[0] = n_items
         if not n_runs & RUNS_BETWEEN_SIGNALS:
             PyErr_CheckSignals()
