@@ -1,5 +1,5 @@
-# Closed and maximal itemsets of a few long baskets, by choosing baskets and not items. A closed set is what some baskets
-# share, and a maximal set is what just `least_count` of them do.
+# Closed and maximal itemsets of a few long baskets, by choosing baskets and not items. A closed set is what some
+# baskets share, and a maximal set is what just `least_count` of them do.
 
 @cython.final
 cdef class BasketIntersector:
