@@ -14,7 +14,7 @@ from fasttree.export.logic import Quorum, accepted_codes, listed_codes
 from fasttree.model.branching import Fork
 from fasttree.model.node_tests import Condition
 
-LARGEST_DENOMINATOR = 10_000
+LARGEST_DENOMINATOR = 1_000
 SHARE_DIGITS = 10  # four more than the margin within which blended classes tie
 
 
