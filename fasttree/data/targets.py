@@ -58,7 +58,10 @@ def read_numbers(y: Any, n_rows: int) -> NDArray[np.float64]:
     if column.dtype.kind in "cmM":
         raise ValueError(f"y must hold real numbers, not {column.dtype}.")
     try:
-        numbers = pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
+        is_plain = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+        numbers = (
+            np.asarray(column, np.float64) if is_plain else pd.Series(column).to_numpy(np.float64, na_value=np.nan)
+        )
     except (TypeError, ValueError) as error:
         raise ValueError(f"y must hold numbers: {error}. For classes, use a classifier.") from None
     if not np.isfinite(numbers).all():
@@ -94,4 +97,7 @@ def read_targets(y: Any, sample_weight: Any, class_weight: Any, n_rows: int) -> 
 
 def read_numeric_targets(y: Any, sample_weight: Any, n_rows: int) -> Targets:
     numbers = read_numbers(y, n_rows)
+    if sample_weight is None:
+        rows = RowSet(np.arange(n_rows, dtype=np.int32), np.array([0, n_rows], np.int64), None, True)
+        return Targets(np.zeros(1), rows, np.ones(1), numbers)
     return replace(_weigh(np.zeros(1), np.zeros(n_rows, np.intp), sample_weight, None), numbers=numbers)

@@ -39,7 +39,7 @@ cdef class Binned:
     cdef const uint8_t[::1] kinds
 
     def __init__(self, Columns raw, bins, bint keeps_transpose, padded=None):
-        """`padded` has codes that are already found: row after row, and then CODE_PADDING more."""
+        # `padded` has codes that are already found: row after row, and then CODE_PADDING more.
         self.raw = raw
         self.n_columns = raw.n_columns
         self.offsets = bins.offsets

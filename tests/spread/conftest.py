@@ -9,6 +9,7 @@ from fasttree.growth import stages
 @pytest.fixture
 def small_limits(monkeypatch):
     """A few thousand rows are then a large table, in many shards, groups of columns and batches."""
+    monkeypatch.setattr(stages, "SMALL_ROWS", 1000)
     monkeypatch.setattr(stages, "MEDIUM_ROWS", 1000)
     monkeypatch.setattr(stages, "MOST_JUDGED_ROWS", 1000)
     monkeypatch.setattr(stages, "MOST_REFINED_ROWS", 1000)
@@ -20,7 +21,7 @@ def small_limits(monkeypatch):
 
 @pytest.fixture(scope="module")
 def client():
-    """A scheduler and two worker processes. A worker that dies is started again."""
+    """A scheduler and two worker processes."""
     # Without a dashboard there is still an HTTP server, which by default would listen everywhere.
     loopback = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with (

@@ -16,7 +16,6 @@ from fasttree.dask.counting import SpreadCounter
 
 @pytest.fixture
 def cluster(client, small_limits):
-    client.wait_for_workers(2)
     with dask.config.set(scheduler=client):
         yield client
 
@@ -32,26 +31,11 @@ def at_second_split(monkeypatch, action):
     return calls
 
 
-def assert_nothing_is_left(client):
+def assert_nothing_is_left(client, but=()):
     deadline = time.monotonic() + 20
-    while keys := client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks)):
+    while keys := client.run_on_scheduler(lambda dask_scheduler: set(dask_scheduler.tasks)) - set(but):
         assert time.monotonic() < deadline, keys
         time.sleep(0.05)
-
-
-def test_a_worker_killed_during_the_fit(cluster, monkeypatch):
-    def kill_the_fuller_worker():
-        held = cluster.has_what()
-        worker = max(held, key=lambda address: len(held[address]))
-        os.kill(cluster.run(os.getpid, workers=[worker])[worker], 9)
-        return len(held[worker])
-
-    calls = at_second_split(monkeypatch, kill_the_fuller_worker)
-    X, y = mixed_table(20_000)
-    model = DaskMofNTreeRegressor(max_depth=3).fit(in_parts(X, [0.2, 0.2, 0.7]), in_parts(y, [0.5]))
-    assert calls[1] > 0
-    assert_is_local_model(model, X, y)
-    assert_nothing_is_left(cluster)
 
 
 def test_an_interrupt_leaves_nothing(cluster, monkeypatch):
@@ -77,8 +61,9 @@ def test_a_workers_error_leaves_only_the_users_data(cluster):
         DaskMofNTreeClassifier().fit(X.map_blocks(fail, dtype=float), X[:, 0] > 0.5)
     assert DaskMofNTreeClassifier().fit(X, X[:, 0] > 0.5).n_conditions_ == 1
     assert np.isfinite(X.sum().compute())
-    del X
-    assert_nothing_is_left(cluster)
+    futures = cluster.futures_of(X)
+    assert_nothing_is_left(cluster, but=[future.key for future in futures])
+    cluster.cancel(futures)
 
 
 def test_the_shell(client, small_limits, tmp_path, capsys):
@@ -90,3 +75,18 @@ def test_the_shell(client, small_limits, tmp_path, capsys):
         assert main(["predict", model, table, *options]) == 0
         outputs.append(capsys.readouterr().out)
     assert outputs[0] == outputs[1]
+
+
+def test_a_worker_killed_during_the_fit(cluster, monkeypatch):
+    def kill_the_fuller_worker():
+        held = cluster.has_what()
+        worker = max(held, key=lambda address: len(held[address]))
+        os.kill(cluster.run(os.getpid, workers=[worker])[worker], 9)
+        return len(held[worker])
+
+    calls = at_second_split(monkeypatch, kill_the_fuller_worker)
+    X, y = mixed_table(20_000)
+    model = DaskMofNTreeRegressor(max_depth=3).fit(in_parts(X, [0.2, 0.2, 0.7]), in_parts(y, [0.5]))
+    assert calls[1] > 0
+    assert_is_local_model(model, X, y)
+    assert_nothing_is_left(cluster)
