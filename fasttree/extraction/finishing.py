@@ -13,13 +13,14 @@ from fasttree.extraction.pool import Pool
 from fasttree.growth.losses import ClassLoss
 from fasttree.growth.refinement import Goal, Refiner
 from fasttree.growth.settings import StopRule, Style, charge_for
+from fasttree.kernels import native
 from fasttree.model.tree import Tree
 
 REAL_WEIGHT = 4.0  # in drawn rows, which are only like the real ones
 ERROR_SHARE = 0.9
-# For a whole budget's worth of conditions: the share of the entropy to grow, and of a single leaf's loss to stay.
-GROWTH_PRICE, KEEPING_PRICE = 0.05, 0.015
-N_REGROWTHS = 2
+# For a whole budget's worth of conditions: the share of the entropy left to grow, and of a single leaf's loss to stay.
+GROWTH_PRICE, KEEPING_PRICE = 0.2, 0.015
+REGROWTH_CELLS = (1_000_000, 3_000_000)  # subtrees are regrown once for each of these that the pool is within
 SHRINKING = 0.5  # rows; so little never changes a leaf's class
 
 
@@ -36,12 +37,15 @@ def refine(pool: Pool, growth: Growth, budget: Budget, report: Callable[[float],
     rows, charge, size = targets.rows, charge_for(builder.bins), max(budget.n_conditions, 1)
     loss = ClassLoss.for_classes(rows.totals * targets.class_scales, ERROR_SHARE)
     style = Style("entropy", budget.test_size, charge)
-    stop = StopRule(price=1, price_share=GROWTH_PRICE / size, patience=2)
+    grown = builder.count(growth.tree, [rows])
+    # Growing is most of the cost, so it passes over tests that gain too little to find room in the budget.
+    entropy_left = native.entropies(grown.class_weights[grown.first_child < 0]).sum()
+    stop = StopRule(price=max(GROWTH_PRICE / size * entropy_left, 1), patience=1)
     starts = builder.grow([rows] * 3, [style, Style("gini", 1, charge), Style("entropy", 1, charge)], stop)
     goal = Goal(loss, KEEPING_PRICE / size * loss.of_leaves(starts)[0], budget.n_conditions, is_tight=True)
     refiner = Refiner(builder, rows, style, stop, goal, starts)
-    refiner.polish(refiner.offer(builder.count(growth.tree, [rows])))
-    steps = [refiner.polish, *[refiner.regrow] * N_REGROWTHS]
+    refiner.polish(refiner.offer(grown))
+    steps = [refiner.polish, *(refiner.regrow for most in REGROWTH_CELLS if pool.values.size <= most)]
     for done, step in enumerate(steps, 1):
         report(done / (len(steps) + 1))
         step()

@@ -16,7 +16,7 @@ from fasttree.kernels.workers import Workers
 from fasttree.model.tree import Tree
 
 MAX_BINS = 255
-SEARCH = SearchSettings(least_sample=2048)
+SEARCH = SearchSettings(least_sample=2048, most_columns=40)
 
 
 @dataclass

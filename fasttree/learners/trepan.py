@@ -26,7 +26,8 @@ from fasttree.learners.tree_classifier import TreeClassifier
 LEAST_ROWS = 5
 MOST_ROWS = 50_000  # real ones to learn from, and as many to measure fidelity on
 MOST_CELLS = 20_000_000  # of each of the real rows and the drawn ones
-DEFAULT_QUERIES = 20_000
+# By default a wide table gets fewer queries, but not so few that they add nothing.
+MOST_QUERIES, LEAST_QUERIES, QUERIED_CELLS = 20_000, 5_000, 1_000_000
 
 
 class TrepanClassifier(TreeClassifier):
@@ -42,7 +43,7 @@ class TrepanClassifier(TreeClassifier):
     max_test_size : int, default=16
         The most conditions in one test.
     n_queries : int or None, default=None
-        The most new rows to ask the box about, beside the real ones. None means 20,000, or fewer of a very wide table.
+        The most new rows to ask the box about, beside the real ones. None means 20,000, or fewer past 50 columns.
     sampler : {"neighbors", "marginals"}, default="neighbors"
         A new row mixes a real row with those near it, or takes each column from any row, as the paper does.
     validation_fraction : float, default=0.1
@@ -97,7 +98,7 @@ class TrepanClassifier(TreeClassifier):
         rng, source = np.random.default_rng(seed), open_source(X)
         table = learn_table(source, self.categorical_features, None)
         most_rows = max(MOST_CELLS // source.shape[1], 100)
-        budget = self._budget(min(DEFAULT_QUERIES, most_rows))
+        budget = self._budget(min(MOST_QUERIES, max(QUERIED_CELLS // source.shape[1], LEAST_QUERIES), most_rows))
         training, held = self._part_rows(source.shape[0], min(MOST_ROWS, most_rows), rng)
         with Progress("Extracting", bool(self.verbose)) as progress, Workers(n_jobs, progress.report) as workers:
             box, X = self._fitted_box(X, y), indexable(X)
