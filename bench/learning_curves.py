@@ -78,7 +78,6 @@ def plateau_table(n_rows=5_200_000):
 def plateau(names):
     learners = {
         "booster": HistGradientBoostingClassifier(random_state=0),
-        "CART": DecisionTreeClassifier(max_leaf_nodes=32, random_state=0),
         "logistic": LogisticRegression(),
         "m-of-n": MofNTreeClassifier(),
     }

@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import workloads
-from boxes import BOXES, encoded, fitted_box
+from boxes import BOXES, data_set, encoded, fitted_box
 from sklearn.tree import DecisionTreeClassifier
 
 from fasttree import MofNTreeClassifier, TrepanClassifier
@@ -32,12 +32,16 @@ def disagreements(name, box_name, fold):
 
 
 def fidelity(names):
-    """Each box has its own third of the rows held out, so that every row of a set is tested once."""
-    rows = {(name, box): disagreements(name, box, fold) for name in names for fold, box in enumerate(BOXES)}
+    """Each third of a set is held out in turn: for every box, or of a set of over 2,000 rows, for one box each."""
+    rows = {}
+    for name in names:
+        is_small = len(data_set(name)[1]) <= 2_000
+        for index, box in enumerate(BOXES):
+            rows |= {(name, box, fold): disagreements(name, box, fold) for fold in (range(3) if is_small else [index])}
     cases = pd.DataFrame(rows).T
-    by_set, by_box = (cases.groupby(level=level).mean() for level in (0, 1))
+    by_set = cases.groupby(level=0).mean()
     fewer = 100 * (1 - by_set.div(by_set["CART"], axis=0)).mean()
-    print(pd.concat([by_set, by_box, fewer.to_frame("% fewer than CART").T]).round(2).to_string())
+    print(pd.concat([by_set, fewer.to_frame("% fewer than CART").T]).round(2).to_string())
 
 
 def seconds_outside(predict, X):

@@ -27,12 +27,13 @@ def _default_splits(n_rows: int) -> int:
 
 def _choose_sizes(problem: Problem, given: Any, most: int) -> NDArray[np.int64]:
     if given is None:
-        if most < LEAST_SPAN * problem.least_size:
+        if most < LEAST_SPAN * problem.n_classes:
             raise ValueError(
-                f"X has too few rows for a curve: samples start at {problem.least_size:,} rows, two or more a class, "
-                f"and must grow to {LEAST_SPAN} times that, but only {most:,} are not held out."
+                f"X has too few rows for a curve: a sample needs each of the {problem.n_classes:,} classes, and must "
+                f"grow to {LEAST_SPAN} times that many rows, but only {most:,} are not held out."
             )
-        return np.unique(np.geomspace(max(most / SPAN, problem.least_size), most, N_SIZES).round().astype(np.int64))
+        least = max(most / SPAN, min(problem.least_size, most / LEAST_SPAN))
+        return np.unique(np.geomspace(least, most, N_SIZES).round().astype(np.int64))
     if not isinstance(given, Iterable) or isinstance(given, str):
         raise ValueError(f"sizes must be a list of numbers of rows, not {given!r}.")
     sizes = sorted({checks.check_whole("Each of sizes", size, 1) for size in given})
