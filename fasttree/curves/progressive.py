@@ -125,7 +125,7 @@ def _check_above(name: str, value: Any, limit: float) -> float:
 def _default_start(problem: Problem, n_available: int, is_geometric: bool) -> int:
     n_minority = len(problem.strata) - problem.strata.counts.max()
     wanted = max(USUAL_START, LEAST_MINORITY * len(problem.strata) / n_minority if n_minority else 0)
-    wanted = wanted if is_geometric else max(wanted, n_available / 100)
+    wanted = max(wanted, n_available / (500 if is_geometric else 100))  # smaller samples cost more in calls than in rows
     return min(max(int(min(wanted, n_available / 16)), problem.least_size), n_available)
 
 
@@ -162,7 +162,7 @@ def progressive_sample(
     schedule : {"geometric", "arithmetic"}, default="geometric"
         Each sample has `factor` times the rows of the last, or `step` more. By default `step` is `start`.
     start : int or None, default=None
-        Rows in the first sample. None means 1,000: fewer of a small table, and more if one class has nearly all.
+        Rows in the first sample. None means 1,000: fewer of a small table, more of a huge one or if classes are rare.
     rule : {"slope", "power"}, default="slope"
         Stop when a doubling surely gains at most `tolerance`, or when a power law says that all the rows would.
     tolerance : float or None, default=None
