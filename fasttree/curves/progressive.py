@@ -125,7 +125,8 @@ def _check_above(name: str, value: Any, limit: float) -> float:
 def _default_start(problem: Problem, n_available: int, is_geometric: bool) -> int:
     n_minority = len(problem.strata) - problem.strata.counts.max()
     wanted = max(USUAL_START, LEAST_MINORITY * len(problem.strata) / n_minority if n_minority else 0)
-    wanted = max(wanted, n_available / (500 if is_geometric else 100))  # smaller samples cost more in calls than in rows
+    # Smaller samples of a huge table would add fits, and save next to nothing.
+    wanted = max(wanted, n_available / (500 if is_geometric else 100))
     return min(max(int(min(wanted, n_available / 16)), problem.least_size), n_available)
 
 
