@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -146,5 +146,5 @@ def tidy(tree: Tree, keeps_test: NDArray[np.bool_]) -> Tree:
     kinds = np.where(sizes > 2, Fork.BY_COUNT, Fork.YES_NO).astype(np.uint8)
     is_by_count = np.append(False, (sizes > 2).repeat(sizes))
     forks = Forks(kinds, sizes, least_counts[nodes] * is_by_count, tree.forks.missing_children[nodes])
-    by_node = (array[nodes] for array in (tree.n_rows, tree.class_weights, tree.probabilities, tree.predictions))
-    return replace(Tree(first_children(sizes), tests, *by_node), forks=forks if kinds.any() else None)
+    by_node = tree.n_rows[nodes], tree.class_weights[nodes], tree.probabilities[nodes], tree.predictions[nodes]
+    return Tree(first_children(sizes), tests, *by_node, forks=forks if kinds.any() else None)
