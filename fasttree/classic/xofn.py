@@ -64,7 +64,8 @@ class XofNBuilder:
         rows = self._targets.rows
         spans = np.stack([rows.bounds[:-1], rows.bounds[1:]], axis=1)
         level = _Level(spans[None], rows.totals[None], np.zeros(1, np.int32))
-        by_level, tests = [], []
+        by_level = []
+        tests: list[NodeTests] = []
         while len(level.totals):
             n_rows = level.totals.sum(axis=1) if rows.has_repeats else level.sizes
             is_open = self._scoring.is_mixed(level.totals) & (len(tests) != max_depth)
