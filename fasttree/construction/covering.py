@@ -13,8 +13,8 @@ from fasttree.construction.literals import Literals
 from fasttree.growth.pruning import LEAST_SAVED_BITS
 from fasttree.kernels import native
 
-# From the positive and negative rows, and the positives that may still start a term: some terms to choose from.
-Grower = Callable[[Literals, Mask, Mask], list[list[int]]]
+# From the positive and negative rows, the positives that may still start a term, and a literal's price: some terms.
+Grower = Callable[[Literals, Mask, Mask, float], list[list[int]]]
 
 DOUBT = 3.0  # keeps a pruned list from starting its terms with literals that are pure on a handful of rows
 PATIENCE = 16  # terms in a row that may fail to pay, before a class is given up
@@ -22,17 +22,17 @@ PATIENCE = 16  # terms in a row that may fail to pay, before a class is given up
 LEAST_PRICE_SHARE, FULL_PRICE_ROWS = 0.45, 3000
 
 
-def greedy3_terms(pool: Literals, sides: Mask, untried: Mask, prunes: bool) -> list[list[int]]:
-    return [terms.grow_by_purity(pool, np.stack([untried, sides[1]]), DOUBT * prunes)]
+def greedy3_terms(pool: Literals, sides: Mask, untried: Mask, price: float) -> list[list[int]]:
+    return [terms.grow_by_purity(pool, np.stack([untried, sides[1]]), DOUBT if price else 0)]
 
 
-def aq_terms(pool: Literals, sides: Mask, untried: Mask, width: int) -> list[list[int]]:
+def aq_terms(pool: Literals, sides: Mask, untried: Mask, price: float, width: int) -> list[list[int]]:
     """The seed is an untried positive that the most telling literals lead to, and so is seldom a mislabelled row."""
     seed = untried.copy()
     for literal in _telling_literals(pool, np.stack([untried, sides[1]])):
         if (narrower := seed & pool.masks([literal])[0]).any():
             seed = narrower
-    return terms.grow_star(pool, sides, _first_in_order(pool, seed), width)
+    return terms.grow_star(pool, sides, _first_in_order(pool, seed), width, price)
 
 
 def _telling_literals(pool: Literals, sides: Mask, n_wanted: int = 8) -> list[int]:
@@ -109,7 +109,7 @@ def _cover_class(pool: Literals, cover: _Cover, label: int, grow: Grower, price:
     total = float(rows.weigh(untried))
     while untried.any() and (cover.remaining & ~members).any() and (failures < PATIENCE or not price):
         sides = np.stack([members, ~members]) & cover.remaining
-        grown = grow(pool, sides, untried)
+        grown = grow(pool, sides, untried, price)
         term = best_term(pool, grown, sides, price)
         if term is None or not (term.covered[0] & untried).any():
             failures += 1

@@ -179,9 +179,9 @@ class _Search:
             return None
         pool, sides = self._pool, np.stack([wish.fixable, wish.breakable])
         price = covering.price_of_a_literal(pool) if self._prunes else 0.0
-        grown = covering.greedy3_terms(pool, sides, sides[0], self._prunes)
+        grown = covering.greedy3_terms(pool, sides, sides[0], price)
         term = covering.best_term(pool, grown, sides, price)
-        term = term or covering.best_term(pool, covering.aq_terms(pool, sides, sides[0], 2), sides, price)
+        term = term or covering.best_term(pool, covering.aq_terms(pool, sides, sides[0], price, 2), sides, price)
         if term is None:
             return None
         literals: list[Expression] = merged((pool[literal] for literal in term.literals), needs_all=True)

@@ -11,6 +11,8 @@ from fasttree.growth.pruning import LEAST_SAVED_BITS
 from fasttree.kernels import native
 
 LEAST_GAIN = 1e-9  # in bits; less is a rounding error
+LEAST_EXCLUDED_SHARE = 0.25
+MOST_IDLE_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -43,18 +45,26 @@ def grow_by_purity(pool: Literals, sides: Mask, doubt: float = 0.0) -> list[int]
     return term
 
 
-def grow_star(pool: Literals, sides: Mask, seed: Mask, width: int) -> list[list[int]]:
-    """AQ's star: specialise a beam of terms that cover the seed, until they exclude every negative that they can."""
+def grow_star(pool: Literals, sides: Mask, seed: Mask, width: int, price: float) -> list[list[int]]:
+    """AQ's star: specialise a beam of terms that cover the seed, until they exclude every negative that they can.
+
+    If literals have a price, the search also ends after several steps in a row where none is worth it.
+    """
     is_allowed = pool.weigh(seed[None])[0] > 0
     totals = pool.rows.weigh(sides)
     prior = log2(totals[0] / totals.sum())
     terms: list[list[int]] = [[]]
     covered, star, most_positive = sides[None], [], 0.0
+    idle_steps = 0
     while terms:
         positive, negative = pool.weigh(covered.reshape(-1, sides.shape[1])).reshape(len(terms), 2, -1).swapaxes(0, 1)
         before = negative[:, :2].sum(axis=1, keepdims=True)
         is_useful = is_allowed & (negative < before * (1 - 1e-12)) & (len(terms[0]) < native.MAX_TEST_SIZE)
         star += [term for term, is_open in zip(terms, is_useful.any(axis=1), strict=True) if not is_open]
+        # Or a column of numbers would be shaved away one thin slice at a time.
+        is_bold = is_useful & (negative <= before * (1 - LEAST_EXCLUDED_SHARE))
+        is_useful = np.where(is_bold.any(axis=1, keepdims=True), is_bold, is_useful)
+        parent_totals = np.column_stack([positive[:, :2].sum(axis=1), before])
         # Specialising only loses positives, so a term with no more than a finished one is given up.
         parents, literals = np.nonzero(is_useful & (positive > most_positive))
         positive, negative = positive[parents, literals], negative[parents, literals]
@@ -72,6 +82,11 @@ def grow_star(pool: Literals, sides: Mask, seed: Mask, width: int) -> list[list[
         elif not len(best) and not star:
             star = terms  # a sample has missed the last positives
         terms = [[*terms[parents[index]], int(literals[index])] for index in best]
+        if price and terms:
+            gained = gains(np.column_stack([positive[best], negative[best]]), parent_totals[parents[best]])
+            idle_steps = 0 if gained.max() > price else idle_steps + 1
+            if idle_steps == MOST_IDLE_STEPS:
+                return [*star, *terms[1::-1]]
         covered = covered[parents[best]] & pool.masks(literals[best])[:, None]
     return star
 

@@ -1,6 +1,5 @@
 """GREEDY3, after Pagallo and Haussler (1990)."""
 
-from functools import partial
 from typing import Any
 
 from fasttree.construction.covering import greedy3_terms
@@ -44,4 +43,4 @@ class Greedy3Classifier(RuleListClassifier):
         self.verbose = verbose
 
     def _learn(self, training: Training) -> Tree:
-        return learn_by_covering(training, partial(greedy3_terms, prunes=self.prune), self.prune)
+        return learn_by_covering(training, greedy3_terms, self.prune)
