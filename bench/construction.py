@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from fasttree import AQClassifier, FeatureConstructor, Greedy3Classifier, MofNTreeClassifier, read_table
-from fasttree.construction.methods import METHODS
+from fasttree.learners.feature_methods import METHODS
 
 DATA = Path(os.environ.get("FASTTREE_DATA", Path(__file__).parents[2] / "shared" / "data")) / "classic"
 LARGE_DNF = concepts.random_dnf(0, 100, 12, (4, 7))

@@ -97,7 +97,7 @@ class Workshop:
         values = self.rows.by_row(self.evaluator.values(feature))
         return values.view(np.uint8) if feature.is_boolean else values
 
-    def expression_of(self, condition: Condition, features: Sequence[Expression] = ()) -> Expression:
+    def expression_of(self, condition: Condition, features: Sequence[Expression]) -> Expression:
         """A tree's condition on a column or on a Boolean feature."""
         index = condition.column - self.rows.table.schema.n_columns
         if index < 0:

@@ -18,7 +18,6 @@ from fasttree.construction.expressions import Expression
 from fasttree.construction.from_paths import POSITIONS
 from fasttree.construction.literals import Literals
 from fasttree.construction.loop import Method, construct
-from fasttree.construction.methods import METHODS
 from fasttree.construction.workshop import Settings, Workshop
 from fasttree.data.schema import Schema
 from fasttree.data.sources import _as_array, open_source
@@ -27,6 +26,7 @@ from fasttree.data.targets import read_targets
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 from fasttree.learners import checks
+from fasttree.learners.feature_methods import METHODS
 from fasttree.learners.feature_names import name_feature
 from fasttree.learners.progress import Progress
 

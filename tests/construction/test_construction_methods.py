@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from fasttree import ChecklistClassifier, FeatureConstructor, read_table
-from fasttree.construction import covering, from_paths, methods
+from fasttree.construction import covering, from_paths, from_rules
 from fasttree.construction.bit_rows import to_flags
 from fasttree.construction.literals import Literals
 from fasttree.construction.lookahead import best_conjunction
@@ -171,8 +171,8 @@ def test_lfc_at_depth_2_solves_xor_where_a_narrow_beam_does_not():
 def test_an_hci_attribute_is_the_disjunction_of_its_rules():
     X, y = concepts.draw(concepts.random_dnf(0, 20, 6), 1500, 20)
     shop = workshop(X, y)
-    rules = covering.find_rules(shop.pool, methods.STAR, True, lambda _: None)
-    best = methods.strongest(rules)
+    rules = covering.find_rules(shop.pool, from_rules.STAR, True, lambda _: None)
+    best = from_rules.strongest(rules)
     assert 1 < len(best) < len(rules)
     assert min(rule.weight for rule in best) >= max(rule.weight for rule in rules if rule not in best)
     meeting = [np.all([X[:, c.columns[0]] == c.condition.negated for c in rule.conditions], axis=0) for rule in best]

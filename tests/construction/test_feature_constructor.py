@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import estimator_checks
 
 from fasttree import AQClassifier, FeatureConstructor, read_table
-from fasttree.construction.methods import METHODS
+from fasttree.learners.feature_methods import METHODS
 
 each_method = pytest.mark.parametrize("method", METHODS)
 
@@ -183,6 +183,15 @@ def test_dci_finds_each_operator(name, compute, threshold):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 5)), columns=list("abcde"))
     X.iloc[:10, 0] = np.nan
     assert_allclose(FeatureConstructor("dci").fit_transform(X, compute(X) > threshold)[name], compute(X))
+
+
+def test_xofn_gives_the_count_that_decides():
+    X = concepts.draw(concepts.parity(1), 1500, 10)[0]
+    counts = X[:, :5].sum(axis=1)
+    model = FeatureConstructor("xofn").fit(X, (counts == 1) | (counts >= 4))
+    (name,) = model.new_feature_names_
+    assert name in ("count(x0, x1, x2, x3, x4)", "count(not x0, not x1, not x2, not x3, not x4)")
+    assert_array_equal(model.transform(X)[:, -1], 5 - counts if "not" in name else counts)
 
 
 def test_mofn_names_its_test():

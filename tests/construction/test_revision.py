@@ -1,6 +1,8 @@
 """Revising rules."""
 
 import itertools
+import sqlite3
+from contextlib import closing
 
 import concepts
 import numpy as np
@@ -11,7 +13,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fasttree import export_rules, load, revise_rules, save
+from fasttree import export_python, export_rules, export_sql, load, revise_rules, save
 from fasttree.cli import main
 from fasttree.learners.revision import RevisedRulesClassifier
 
@@ -162,3 +164,14 @@ def test_the_shell_prints_rules_that_need_no_more_changes(tmp_path, capsys):
     rules.write_bytes(b"if a then 1\nif caf\xe9 then 1")
     assert main(["revise", str(rules), str(data)]) == 1
     assert "line 2: this is not UTF-8" in capsys.readouterr().err
+
+
+def test_the_exports_agree_with_rules_that_use_concepts():
+    X = bits(500).mask(bits(500, 1) & bits(500, 2) & bits(500, 3) == 1)
+    model = revise_rules(THEORY.replace("least 2", "least 3"), X, is_cup(bits(500)))[0]
+    with closing(sqlite3.connect(":memory:")) as database:
+        X.to_sql("cups", database)
+        by_sql = [label for (label,) in database.execute(f"SELECT {export_sql(model)} FROM cups")]
+    exported = {}
+    exec(export_python(model), exported)
+    assert by_sql == [exported["predict"](row) for row in X.to_dict("records")] == model.predict(X).tolist()
