@@ -19,6 +19,12 @@ else:
     COMMON = ["-O3", "-funroll-loops", "-g0", "-ffp-contract=off", "-fno-trapping-math"]
     VECTOR = {"_avx2": AVX2, "_avx512": AVX512} if PLATFORM.endswith("x86_64") else {}
 
+# For .ci/sanitize.
+IS_CHECKED = bool(os.environ.get("FASTTREE_CHECKED"))
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] * IS_CHECKED
+if IS_CHECKED:
+    COMMON = ["-O1", "-g1", "-ffp-contract=off", "-fno-wrapv", *SANITIZERS]
+
 MODULES = {"io": {"_scan": [], "_survey": []}, "kernels": {"_cpu": [], "_portable": [], **VECTOR}}
 extensions = [
     Extension(
@@ -27,13 +33,14 @@ extensions = [
         include_dirs=["fasttree/kernels"],
         depends=glob("fasttree/kernels/*.h"),
         extra_compile_args=COMMON + flags,
+        extra_link_args=SANITIZERS,
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )
     for package, modules in MODULES.items()
     for name, flags in modules.items()
 ]
-DIRECTIVES = {"boundscheck": False, "wraparound": False, "initializedcheck": False, "cdivision": True}
+DIRECTIVES = {"boundscheck": IS_CHECKED, "wraparound": False, "initializedcheck": IS_CHECKED, "cdivision": True}
 
 setup(
     ext_modules=cythonize(extensions, build_dir="build", compiler_directives=DIRECTIVES | {"auto_pickle": False}),

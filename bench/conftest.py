@@ -1,5 +1,6 @@
 """Races on pytest-benchmark, and the table and plot that sum them up."""
 
+import json
 import statistics
 import time
 from pathlib import Path
@@ -78,6 +79,8 @@ def pytest_terminal_summary(terminalreporter):
     table = "\n".join([*lines, "", *NOTES])
     RESULTS.mkdir(exist_ok=True)
     (RESULTS / "speed.md").write_text(table + "\n")
+    cases = {row[0]: {"seconds": row[3][0], "peer": row[1], "ratio": row[2] / row[3][0]} for row in ROWS}
+    (RESULTS / "speed.json").write_text(json.dumps(cases, indent=1))
     terminalreporter.write_line(f"{table}\n\nThe table and a plot are in {RESULTS}")
 
     rows = [row for row in ROWS if not row[1].startswith("ours")]

@@ -18,6 +18,16 @@ jobs:
           python-version: "3.11"
       - run: bash .ci/run
 
+  sanitizers:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install ".[test]" cython setuptools && pip uninstall -y fasttree
+      - run: bash .ci/sanitize
+
   tests:
     strategy:
       fail-fast: false

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fasttree.cli.csv_output import ROWS_A_PIECE, as_cells, csv_pieces
 from fasttree.cli.mining import absent_values, in_shell_words, read_mined_file, settings_of
 from fasttree.cli.output import check_output, count, tell, write_result
-from fasttree.cli.predict import ROWS_A_PIECE, _as_cells, _csv_pieces
 from fasttree.export.wording import describe_label
 from fasttree.mining.collection import Itemsets
 from fasttree.mining.itemsets import frequent_itemsets
@@ -19,8 +19,8 @@ def _pieces(found: Itemsets) -> Iterator[str]:
     for start in range(0, max(len(found), 1), ROWS_A_PIECE):
         starts, counts = found.starts[start : start + ROWS_A_PIECE + 1], found.counts[start : start + ROWS_A_PIECE]
         sets = pa.LargeListArray.from_arrays(starts - starts[0], labels.take(found.items[starts[0] : starts[-1]]))
-        columns = [pa.array(counts / found.n_baskets), pa.array(counts), _as_cells(pc.binary_join(sets, ", "))]
-        pieces = _csv_pieces(["support", "count", "itemsets"], columns)
+        columns = [pa.array(counts / found.n_baskets), pa.array(counts), as_cells(pc.binary_join(sets, ", "))]
+        pieces = csv_pieces(["support", "count", "itemsets"], columns)
         header = next(pieces)
         yield from pieces if start else [header, *pieces]
 

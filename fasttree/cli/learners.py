@@ -29,11 +29,6 @@ LEARNERS = {
     "linear": {Task.REGRESSION: "M5LinearRegressor"},
     "lms": {Task.REGRESSION: "LMSRegressor"},
 }
-LEARNERS = {
-    learner: built
-    for learner, tasks in LEARNERS.items()
-    if (built := {task: name for task, name in tasks.items() if find_spec(f"fasttree.{fasttree._MODULES[name]}")})
-}
 SET_BY_THE_SHELL = {"categorical_features"}
 
 

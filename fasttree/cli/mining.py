@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from fasttree.cli.mining_arguments import SETTING
-from fasttree.cli.training import _named_columns, _read_file
+from fasttree.cli.training import named_columns, read_file
 from fasttree.io.basket_layout import TableError
 from fasttree.io.baskets import open_basket_file
 from fasttree.io.contents import Contents, FileError, file_error, quoted
@@ -47,10 +47,10 @@ def in_shell_words(options: Namespace) -> Iterator[None]:
 
 
 def open_mined_table(options: Namespace) -> Contents:
-    contents = _read_file(options.file, options)
+    contents = read_file(options.file, options)
     if contents.weights is not None:
         raise file_error(options.file, f"the rows have weights, which `fasttree {options.command}` cannot use.")
-    choose_columns(contents, *(_named_columns(contents, lists) for lists in (options.categorical, options.ignore)))
+    choose_columns(contents, *(named_columns(contents, lists) for lists in (options.categorical, options.ignore)))
     if contents.frame.empty:
         raise file_error(options.file, f"there are no {'columns' if len(contents.frame) else 'rows'} to mine.")
     return contents

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from sklearn.base import is_regressor
 
 import fasttree
 from fasttree.cli.applying import input_names, open_raw, read_inputs
+from fasttree.cli.csv_output import as_cells, csv_pieces
 from fasttree.cli.output import check_output, tell, write_result
 from fasttree.cli.pieces import connect, find_pieces
 from fasttree.data.schema import plain_label
@@ -22,29 +22,9 @@ from fasttree.io.contents import Contents
 from fasttree.io.parquet import Piece
 from fasttree.io.table import as_text, find_columns
 
-ROWS_A_PIECE = 2**16
 MOST_NOTES = 10
 
 Predicted = tuple[list[str], list[Any], list[str]]  # the output's names and columns, and notes
-
-
-def _as_cells(text: Any) -> Any:
-    """Text as CSV cells. An apostrophe stops a spreadsheet from running one as a formula; numbers need none."""
-    text = pc.fill_null(text.cast(pa.string()), "")
-    is_formula = pc.and_not(
-        pc.match_substring_regex(text, r"^(?:\s*[=+@-]|[\t\r])"),
-        pc.match_substring_regex(text, r"^\s*[+-](?:\d*\.?\d+(?:[eE][+-]?\d+)?)?$"),
-    )
-    text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
-    in_quotes = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), in_quotes, text)
-
-
-def _csv_pieces(names: list[str], columns: list[Any]) -> Iterator[str]:
-    yield ",".join(_as_cells(pa.array(names)).to_pylist()) + "\n"
-    for start in range(0, len(columns[0]), ROWS_A_PIECE):
-        cells = [column[start : start + ROWS_A_PIECE].cast(pa.string()) for column in columns]
-        yield "".join((line or '""') + "\n" for line in pc.binary_join_element_wise(*cells, ",").to_pylist())
 
 
 def _predict(model: Any, inputs: Any, with_probabilities: bool) -> dict[str, Any]:
@@ -52,7 +32,7 @@ def _predict(model: Any, inputs: Any, with_probabilities: bool) -> dict[str, Any
     if is_regressor(model):
         return {"prediction": pa.array(model.predict(inputs))}
     labels = [str(plain_label(label)) for label in model.classes_]
-    columns = {"prediction": _as_cells(pa.array(labels)).take(model.classes_.searchsorted(model.predict(inputs)))}
+    columns = {"prediction": as_cells(pa.array(labels)).take(model.classes_.searchsorted(model.predict(inputs)))}
     if with_probabilities:
         for label, column in zip(labels, model.predict_proba(inputs).T, strict=True):
             columns[f"probability_{label}"] = pa.array(column)
@@ -62,7 +42,7 @@ def _predict(model: Any, inputs: Any, with_probabilities: bool) -> dict[str, Any
 def _predict_contents(contents: Contents, model: Any, options: Namespace) -> Predicted:
     inputs = read_inputs(contents, model)
     names = find_columns(contents, options.id)
-    columns = [_as_cells(as_text(contents.frame[name])) for name in names]
+    columns = [as_cells(as_text(contents.frame[name])) for name in names]
     predictions = _predict(model, inputs, options.probabilities)
     names += predictions.keys()
     if len(set(names)) < len(names):
@@ -94,7 +74,7 @@ def _predict_pieces(pieces: list[Piece], model: Any, options: Namespace, client:
 
 def _as_csv(parts: Iterable[Predicted], notes: list[str]) -> Iterator[str]:
     for index, (names, columns, found) in enumerate(parts):
-        yield from islice(_csv_pieces(names, columns), 1 if index else 0, None)  # one header
+        yield from islice(csv_pieces(names, columns), 1 if index else 0, None)  # one header
         notes += found
 
 

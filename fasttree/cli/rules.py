@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from fasttree.cli.csv_output import as_cells, csv_pieces
 from fasttree.cli.mining import absent_values, in_shell_words, match_names, read_mined_file, settings_of
 from fasttree.cli.output import check_output, count, tell, write_result
-from fasttree.cli.predict import _as_cells, _csv_pieces
 from fasttree.export.wording import describe_label
 from fasttree.kernels.workers import Workers
 from fasttree.mining.baskets import open_baskets
@@ -26,7 +26,7 @@ def _side_cells(sides: pd.Series, labels: list[Hashable], is_ordered: bool) -> A
     words = {label: describe_label(label) for label in frozenset().union(*sets)}
     key: Any = {label: place for place, label in enumerate(labels)}.get if is_ordered else None
     texts = [", ".join(map(words.__getitem__, sorted(items, key=key))) for items in sets]
-    return _as_cells(pa.array(texts, pa.string())).cast(pa.large_string()).take(codes)
+    return as_cells(pa.array(texts, pa.string())).cast(pa.large_string()).take(codes)
 
 
 def run(options: Namespace) -> None:
@@ -44,6 +44,6 @@ def run(options: Namespace) -> None:
     measures = list(dict.fromkeys([*_MEASURES, settings.get("metric", "confidence")]))
     columns = [_side_cells(rules[name], labels, is_ordered) for name in _FILTERS[:2]]
     columns += [pa.array(rules[name].to_numpy()) for name in measures]
-    write_result(_csv_pieces([*_FILTERS[:2], *measures], columns), options.output)
+    write_result(csv_pieces([*_FILTERS[:2], *measures], columns), options.output)
     floor = f", at a support of {rules.attrs['min_support']:g} or more" if rules.attrs else ""
     tell(*notes, f"Found {count(len(rules), 'rule')} in {count(len(baskets), 'basket')}{floor}.")

@@ -67,14 +67,14 @@ class Examples:
         return estimator.fit(self.inputs, self.target, **weights)
 
 
-def _named_columns(contents: Contents, lists: list[str]) -> list[str]:
+def named_columns(contents: Contents, lists: list[str]) -> list[str]:
     """Commas part names, unless the whole is a column's name."""
     keys = set(map(name_key, contents.frame.columns))
     names = [name for text in lists for name in ([text] if name_key(text) in keys else text.split(",")) if name]
     return find_columns(contents, names)
 
 
-def _read_file(path: Path, options: Namespace) -> Contents:
+def read_file(path: Path, options: Namespace) -> Contents:
     lists = options.ignore + options.categorical
     raw = {name_key(name) for text in lists for name in [text, *text.split(",")]}
     # Importing scikit-learn takes one core for about as long as reading a large file takes another.
@@ -120,7 +120,7 @@ def _check_task(path: Path, name: str, task: Task, held: str, tasks: Collection[
 
 
 def find_roles(contents: Contents, options: Namespace) -> Roles:
-    ignored, categorical = (_named_columns(contents, lists) for lists in (options.ignore, options.categorical))
+    ignored, categorical = (named_columns(contents, lists) for lists in (options.ignore, options.categorical))
     kept = contents.frame.columns.difference(ignored, sort=False)
     if len(kept) < 2:
         problem = f"a target and another column are needed, but there is {count(len(kept), 'column')}."
@@ -155,7 +155,7 @@ def choose_estimator(
 
 def prepare(path: Path, options: Namespace) -> tuple[Examples, Any, list[str]]:
     """A file's examples, the unfitted estimator for them, and notes that end with which task it is."""
-    contents = _read_file(path, options)
+    contents = read_file(path, options)
     roles = find_roles(contents, options)
     choose_columns(contents, roles.categorical, roles.ignored)
     examples = Examples.labelled(contents, contents.frame, contents.frame.pop(roles.target))

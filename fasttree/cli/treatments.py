@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from fasttree.cli.csv_output import as_cells, csv_pieces
 from fasttree.cli.mining import in_shell_words, match_names, open_mined_table, settings_of
 from fasttree.cli.output import check_output, count, tell, write_result
-from fasttree.cli.predict import _as_cells, _csv_pieces
 from fasttree.cli.training import Examples
 from fasttree.data.schema import plain_label
 from fasttree.io.contents import file_error, quoted
@@ -44,7 +44,7 @@ def _save_plot(found: Treatments, path: Path) -> None:
 def _as_csv(found: Treatments) -> Iterable[str]:
     frame = found.to_frame()
     columns = [pa.array(series.tolist()) for _, series in frame.items()]
-    return _csv_pieces(list(frame), [_as_cells(cells) if cells.type == pa.string() else cells for cells in columns])
+    return csv_pieces(list(frame), [as_cells(cells) if cells.type == pa.string() else cells for cells in columns])
 
 
 def run(options: Namespace) -> None:

@@ -41,6 +41,13 @@ def check_share(name: str, value: Any) -> float:
     return float(value or 0)
 
 
+def check_amount(name: str, value: Any, may_be_zero: bool) -> float:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and 0 <= value < np.inf and (value or may_be_zero)):
+        raise ValueError(f"{name} must be a finite number, {'at least' if may_be_zero else 'over'} 0, not {value!r}.")
+    return float(value)
+
+
 def check_n_jobs(value: Any) -> int | None:
     if value is not None and not (_is_whole(value) and value != 0):
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {value!r}.")

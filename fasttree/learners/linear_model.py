@@ -1,21 +1,12 @@
 """What the linear regressors share. Each is a tree of one leaf."""
 
 from collections.abc import Hashable, Iterator
-from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.learners.tree_regressor import TreeRegressor
 from fasttree.model.equations import Equations, Term
-
-
-def check_amount(name: str, value: Any, may_be_zero: bool) -> float:
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_number and 0 <= value < np.inf and (value or may_be_zero)):
-        raise ValueError(f"{name} must be a finite number, {'at least' if may_be_zero else 'over'} 0, not {value!r}.")
-    return float(value)
 
 
 class LinearRegressor(TreeRegressor):

@@ -14,7 +14,7 @@ from fasttree.data.table import Table, match_table
 from fasttree.data.targets import Targets
 from fasttree.kernels.workers import Workers
 from fasttree.learners import checks
-from fasttree.learners.linear_model import LinearRegressor, check_amount
+from fasttree.learners.linear_model import LinearRegressor
 from fasttree.learners.tree_estimator import Training
 from fasttree.linear.labels import MOST_RANKS
 from fasttree.linear.lms_passes import LMSSettings, Passes
@@ -92,7 +92,7 @@ class LMSRegressor(LinearRegressor):
 
     def _begin(self, problem: Problem, state: LMSState) -> Passes:
         rate = self.learning_rate
-        rate = None if rate is None else check_amount("learning_rate", rate, may_be_zero=False)
+        rate = None if rate is None else checks.check_amount("learning_rate", rate, may_be_zero=False)
         seed = checks.check_seed(self.random_state) if checks.check_flag("shuffle", self.shuffle) else None
         state = state.with_moments_of(problem, keeps_level=rate is not None or state.n_updates > 0)
         return Passes(problem, state, LMSSettings(rate, seed))
@@ -106,7 +106,7 @@ class LMSRegressor(LinearRegressor):
         problem = Problem.of(training.table, training.targets, training.workers)
         most_passes = checks.check_limit("max_iter", self.max_iter, 1)
         most_passes = most_passes or max(MOST_PASSES, min(MOST_UPDATES // len(problem.y), MOST_SMALL_PASSES))
-        tolerance = None if self.tol is None else check_amount("tol", self.tol, may_be_zero=True)
+        tolerance = None if self.tol is None else checks.check_amount("tol", self.tol, may_be_zero=True)
         passes = self._begin(problem, LMSState.start(problem, has_all_rows=True))
         if tolerance is None:
             passes.run(most_passes)
