@@ -30,8 +30,9 @@ SHAPE_ROWS = 200_000
 SHAPE_FEATURES = ["plain tree", "plain regression", "default tree", "C4.5"]
 REPEAT_SECONDS = 0.15
 PEER_SCRIPT = (
-    "import lightgbm, pandas, sys; t = pandas.read_parquet(sys.argv[1]); y = t.pop('y'); lightgbm.train({'max_depth': 8,"
-    " 'num_leaves': 256, 'objective': 'binary', 'bin_construct_sample_cnt': 20000}, lightgbm.Dataset(t, y), 1)"
+    "import lightgbm, pandas, sys; t = pandas.read_parquet(sys.argv[1]); y = t.pop('y'); lightgbm.train({"
+    "'max_depth': 8, 'num_leaves': 256, 'objective': 'binary', 'bin_construct_sample_cnt': 20000"
+    "}, lightgbm.Dataset(t, y), 1)"
 )
 
 

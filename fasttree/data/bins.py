@@ -16,6 +16,7 @@ SAMPLE_ROWS_A_BIN = 32  # enough, since chosen thresholds are then placed on the
 LEAST_SAMPLE = 8192
 COLUMNS_AT_ONCE = 16
 CACHED_CODES = 1 << 20
+SPARSE_RATIO = 16  # cells for each one stored, past which rows list their bins
 
 _DECIMAL, _WHOLE, _MICROSECONDS, _CATEGORY = range(len(native.VALUE_KINDS))
 
@@ -68,6 +69,11 @@ def bins_of_sample(table: Table, rows: NDArray[np.int32], is_everything: bool, m
 
 def bin_table(table: Table, bins: Bins, workers: Workers) -> native.Binned:
     n_rows, n_columns = table.columns.n_rows, table.columns.n_columns
+    is_sparse = n_rows * n_columns > max(CACHED_CODES, SPARSE_RATIO * table.columns.n_cells)
+    if is_sparse and np.asarray(table.columns.layouts)[:, 3].all() and bins.offsets[-1] < 2**31:
+        binned = native.Binned(table.columns, bins, False, is_sparse=True)
+        native.bin_sparse(binned)
+        return binned
     # A second copy of the codes is kept only where both together are small beside the input.
     keeps_transpose = n_rows * n_columns > CACHED_CODES and table.columns.n_bytes >= 3 * n_rows * n_columns
     binned = native.Binned(table.columns, bins, keeps_transpose)

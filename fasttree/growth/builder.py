@@ -114,7 +114,7 @@ class _Growth:
     ) -> None:
         self._chooser, self._counter, self._stop, self._reviser = builder.chooser, counter, stop, reviser
         self._scoring = builder.chooser.scoring
-        self._is_narrow = builder.binned.codes.shape[1] <= MOST_PATIENT_COLUMNS
+        self._is_narrow = builder.binned.n_columns <= MOST_PATIENT_COLUMNS
         self._next_seed = seed << 31
         self._styles = pack_styles(styles)
         self._leaf_impurity = np.zeros(len(styles))

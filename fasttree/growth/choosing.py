@@ -70,7 +70,7 @@ class Chooser:
 
     def estimate_costs(self, request: Request) -> NDArray[np.float64]:
         sizes, n_classes = request.nodes.sizes, request.nodes.totals.shape[1]
-        n_columns = self._binned.codes.shape[1]
+        n_columns = self._binned.n_columns
         costs = (np.minimum(sizes, 256) * (3 * n_classes) + (request.slots < 0) * sizes + 50) * float(n_columns)
         if self.search.is_exact:
             costs *= 3

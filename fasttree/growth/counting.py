@@ -58,7 +58,6 @@ class Counter:
         self.rows = rows
         self.histograms = np.empty((0, 1, 1), np.int64)
         self._binned, self._workers, self._n_channels = binned, workers, N_CHANNELS if rows.is_numeric else 1
-        self._n_columns = binned.codes.shape[1]
         self._least_rows = 0
 
     @classmethod
@@ -70,7 +69,7 @@ class Counter:
     def make_slots(self, roots: Nodes, n_bins: int) -> None:
         n_classes = roots.spans.shape[1] * self._n_channels
         # Below this size, it is quicker to read a node's rows than to clear, subtract and scan its histograms.
-        self._least_rows = max(2 * n_classes * n_bins // self._n_columns, 512)
+        self._least_rows = max(int(2 * n_classes * n_bins / self._binned.cells_a_row), 512)
         budget = max(LEAST_HISTOGRAM_BYTES, self._binned.codes.nbytes // 2)
         n_slots = min(budget // (8 * n_classes * n_bins), (roots.sizes // self._least_rows).sum())
         self.histograms = np.empty((n_slots, n_classes, n_bins), np.int64)
@@ -117,7 +116,7 @@ class Counter:
         histograms = self.histograms.reshape(-1, n_bins)
         self._workers.share(
             lambda start, stop: native.count_histograms(self.rows, pieces[start:stop], histograms),
-            (pieces[:, 1] - pieces[:, 0]) * (self._n_columns / 2 + 4) + n_bins,
+            (pieces[:, 1] - pieces[:, 0]) * (self._binned.cells_a_row / 2 + 4) + n_bins,
         )
 
     def survey(self, nodes: Nodes, proposals: Proposals, start: int, stop: int) -> Survey:

@@ -83,7 +83,7 @@ class _Stages:
     ) -> None:
         self._builder, self._options, self._style, self._report = builder, options, style, report
         self._n_rows = n_rows = rows.n_rows
-        self._is_large = is_large(n_rows, builder.binned.codes.shape[1])
+        self._is_large = is_large(n_rows, builder.binned.n_columns)
         # In order of content, folds and samples do not depend on the order that the rows came in.
         self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned.raw)[rows.order])
         self._error_share = ERROR_SHARE if options.budget is None else BUDGET_ERROR_SHARE
@@ -126,7 +126,7 @@ class _Stages:
 
     def _learn_smoothed(self, judge: Judge, verdict: Verdict, is_tight: bool) -> Tree | None:
         """A tree learned from a forest, if the table is small and no tree does clearly better than the forest."""
-        n_cells = self._n_rows * self._builder.binned.codes.shape[1]
+        n_cells = self._n_rows * self._builder.binned.n_columns
         is_small = self._n_rows <= SMALL_ROWS and n_cells <= MOST_SMOOTHED_CELLS
         if not (self._options.refines and self._rows.steps is not None and is_small and verdict.size):
             return None

@@ -173,3 +173,43 @@ def bin_rows(Binned table, intp start, intp stop):
             else:
                 bin_group(table, table.data, finders, first, last, start, stop)
             first = last
+
+
+def bin_sparse(Binned table):
+    """Fill in the bins of a table whose columns are all sparse."""
+    cdef Finder finder
+    cdef Layout stored
+    cdef Columns values
+    cdef const int32_t* rows
+    cdef double block[BLOCK]
+    cdef intp column, start, n, i, cell = 0
+    layouts = np.array(table.raw.layouts)
+    layouts[:, 3] = 0
+    values = Columns(layouts, 0, table.raw)  # each column's stored values, as if they were all its rows
+    cdef uint16_t[::1] codes = np.empty(table.raw.n_cells + 1, np.uint16)
+    starts = np.zeros(table.raw.n_rows + 2, np.int64)
+    cdef int64_t[::1] next_free = starts
+    table.zero_codes = np.empty(table.n_columns, np.uint16)
+    with nogil:
+        for column in range(table.n_columns):
+            stored, start, block[0] = table.raw.layout(column)[0], 0, 0
+            rows = <const int32_t*><uintptr_t>stored.stored_rows
+            prepare_column(table, column, min(max(stored.n_stored // 2, 8), <intp>MOST_CELLS), &finder)
+            find_codes(&finder, block, 1, &table.zero_codes[column])
+            while start < stored.n_stored:
+                n = min(<intp>BLOCK, stored.n_stored - start)
+                values.read(column, NULL, start, n, block)
+                find_codes(&finder, block, n, &codes[cell])
+                for i in range(n):
+                    next_free[rows[start + i] + 2] += codes[cell + i] != table.zero_codes[column]
+                start, cell = start + n, cell + n
+    np.cumsum(starts, out=starts)
+    table.row_starts, table.row_bins, cell = starts, np.empty(next_free[table.raw.n_rows + 1] + 1, np.int32), 0
+    with nogil:
+        for column in range(table.n_columns):
+            rows = <const int32_t*><uintptr_t>table.raw.layout(column).stored_rows
+            for i in range(table.raw.layout(column).n_stored):
+                if codes[cell] != table.zero_codes[column]:
+                    table.row_bins[next_free[rows[i] + 1]] = <int32_t>(table.offsets[column] + codes[cell])
+                    next_free[rows[i] + 1] += 1
+                cell += 1

@@ -26,7 +26,7 @@ cdef class Chooser:
     cdef TestView incumbents
     cdef intp sample_size
     cdef double column_share, least_probed_rows
-    cdef Buffer best_memory, rank_memory, sample_memory
+    cdef Buffer best_memory, rank_memory, sample_memory, histogram_memory
     cdef Cut* best_cuts  # by column
     cdef int64_t[::1] spans  # of the open node, by the scorer's classes
     cdef intp[::1] n_drawn
@@ -45,6 +45,7 @@ cdef class Chooser:
         self.least_probed_rows = settings.least_probed_rows
         self.n_seeds = min(settings.n_seeds, WIDEST_BEAM)
         self.best_memory, self.rank_memory, self.sample_memory = Buffer(), Buffer(), Buffer()
+        self.histogram_memory = Buffer()
         self.best_cuts = <Cut*>self.best_memory.reserve(table.n_columns * sizeof(Cut))
         self.spans = np.empty(2 * len(scoring.class_scales), np.int64)
         self.n_drawn = np.empty(self.scorer.labels.shape[0], np.intp)
@@ -70,8 +71,23 @@ cdef class Chooser:
                     self.spans[2 * k] = spans[node, self.scorer.labels[k], 0]
                     self.spans[2 * k + 1] = spans[node, self.scorer.labels[k], 1]
                 self.histograms = &histograms[slots[node], 0, 0] if slots[node] >= 0 else NULL
+                if self.table.is_sparse and slots[node] < 0:
+                    self.count_if_cheaper(rows, &spans[node, 0, 0], spans.shape[1])
                 self.propose_for(rows, node, &totals[node, 0], scramble(seeds[node]))
         return self.writer.to_arrays()
+
+    cdef int count_if_cheaper(self, Rows rows, const int64_t* spans, intp n_spans) except -1 nogil:
+        """Sparse rows are slow to read a column at a time, so all but the smallest nodes get histograms."""
+        cdef intp k, n_rows = 0, n_counts = self.scorer.n_labels * self.n_bins
+        for k in range(n_spans):
+            n_rows += spans[2 * k + 1] - spans[2 * k]
+        if 4 * n_rows * self.table.n_columns < n_counts:
+            return 0
+        cdef int64_t* histograms = <int64_t*>self.histogram_memory.zeros(8 * n_counts)
+        for k in range(n_spans):
+            count_sparse(rows, spans[2 * k], spans[2 * k + 1], histograms + k * self.n_bins)
+        self.histograms = histograms
+        return 0
 
     cdef int load(self, Rows rows, intp column) except -1 nogil:
         if self.histograms != NULL:

@@ -57,8 +57,11 @@ cdef inline void read_typed(
             out[stored[at] - first] = values[at]
             at += 1
     else:
+        at = 0
         for i in range(n):
-            at = first_at_least(stored, layout.n_stored, rows[i])
+            # Rows mostly rise, and mostly fall in the same gap between stored rows as the one before.
+            if (at < layout.n_stored and stored[at] < rows[i]) or (at and stored[at - 1] >= rows[i]):
+                at = first_at_least(stored, layout.n_stored, rows[i])
             out[i] = values[at] if at < layout.n_stored and stored[at] == rows[i] else 0
 
 
@@ -81,6 +84,12 @@ cdef class Columns:
         layouts = np.asarray(self.layouts)
         sizes = np.array([dtype.itemsize for dtype in VALUE_TYPES])[layouts[:, 2]]
         return int((sizes * np.where(layouts[:, 3], layouts[:, 4], self.n_rows)).sum())
+
+    @property
+    def n_cells(self):
+        """Those that are stored."""
+        layouts = np.asarray(self.layouts)
+        return int(np.where(layouts[:, 3], layouts[:, 4], self.n_rows).sum())
 
     cdef inline const Layout* layout(self, intp column) noexcept nogil:
         return <const Layout*>&self.layouts[column, 0]

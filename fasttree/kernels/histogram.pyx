@@ -130,6 +130,27 @@ cdef void count_wide(
             histogram[offsets[n_columns] + offsets[column] + row[column]] += weight * targets[i]
 
 
+cdef void count_sparse(Rows rows, intp start, intp stop, int64_t* histogram) noexcept nogil:
+    """Add to an empty histogram. The bin that holds 0 gets what a column's others leave."""
+    cdef const int64_t* offsets = &rows.table.offsets[0]
+    cdef intp position, cell, row, channel, column, bin
+    cdef int64_t step, total, rest
+    for channel in range(1 + rows.is_numeric):
+        total = 0
+        for position in range(start, stop):
+            row, step = rows.order[position], rows.weights[position] if rows.is_weighted else 1
+            step *= rows.targets[position] if channel else 1
+            total += step
+            for cell in range(rows.table.row_starts[row], rows.table.row_starts[row + 1]):
+                histogram[rows.table.row_bins[cell]] += step
+        for column in range(rows.table.n_columns):
+            rest = total
+            for bin in range(offsets[column], offsets[column + 1]):
+                rest -= histogram[bin]
+            histogram[offsets[column] + rows.table.zero_codes[column]] = rest
+        histogram += offsets[rows.table.n_columns]
+
+
 cdef void find_usual_codes(Binned table, uint8_t* usual, intp* run_ends) noexcept nogil:
     """List the codes of columns that have few values, and where each run of such columns ends."""
     cdef intp column, code, n
@@ -155,6 +176,9 @@ cdef void count_piece(
     cdef const int64_t* targets = rows.targets_from(start)
     cdef intp first = 0, stop, n_columns = rows.table.n_columns
     cdef bint is_plain = weights == NULL and targets == NULL
+    if rows.table.is_sparse:
+        count_sparse(rows, start, start + n, histogram)
+        return
     if rows.table.is_wide:
         count_wide(rows.table, order, weights, targets, n, histogram)
         return

@@ -1,6 +1,6 @@
 # Four doubles at once, for the sums whose order must not depend on the instruction set.
 
-cdef extern from "quads.h" nogil:
+cdef extern from "intrinsics.h" nogil:
     ctypedef struct Quad "ft_quad":
         pass
     Quad quad_of "ft_quad_of"(double x)

@@ -6,7 +6,7 @@
 # perfect    an item that is in every basket of the current itemset
 # family     required items, and perfect ones of which any subset may be added without changing the count
 
-cdef extern from "bitsets.h" nogil:
+cdef extern from "intrinsics.h" nogil:
     int64_t count_shared "ft_count_shared"(const uint64_t* a, const uint64_t* b, const uint64_t* shifts, int64_t n)
     uint64_t extract_bits "ft_extract_bits"(uint64_t word, uint64_t mask)
 

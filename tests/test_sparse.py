@@ -1,0 +1,51 @@
+"""A sparse table, whose rows list their bins, gives the model of the same table written out."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from fasttree import ChecklistClassifier, MofNTreeClassifier, MofNTreeRegressor, XofNTreeClassifier, export_text
+
+
+def sparse_table(n_rows, n_columns, density, dtype=np.float64):
+    rng = np.random.default_rng(0)
+    n_cells = int(n_rows * n_columns * density)
+    columns = (n_columns * rng.random(n_cells) ** 2).astype(int)
+    values = rng.normal(0, 3, n_cells).astype(dtype)
+    X = sparse.csr_array((values, (rng.integers(0, n_rows, n_cells), columns)), (n_rows, n_columns))
+    y = X[:, :8].sum(axis=1) + rng.normal(size=n_rows)
+    if dtype == np.float64:
+        X.data[::50] = np.nan
+    return X, y
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.int8])
+@pytest.mark.parametrize(
+    "model",
+    [
+        MofNTreeClassifier(max_test_size=1, prune=False, refine=False, max_depth=25),
+        MofNTreeClassifier(max_test_size=1, prune=False, refine=False, max_depth=3, max_bins=None),
+        MofNTreeClassifier(max_depth=2, max_test_size=3, refine=False, max_bins=400),
+        MofNTreeRegressor(max_depth=4, max_test_size=3, prune=False, refine=False),
+        ChecklistClassifier(max_conditions=2),
+        XofNTreeClassifier(max_depth=2),
+    ],
+)
+def test_the_same_model_as_dense(native, model, dtype):
+    X, numbers = sparse_table(12_000, 100, 0.03, dtype)
+    y = numbers if isinstance(model, MofNTreeRegressor) else numbers > 1
+    weights = np.arange(len(y)) % 3 if dtype == np.int8 else None
+    text = export_text(model.fit(X, y, weights))
+    assert model.n_conditions_ > 1
+    assert text == export_text(model.fit(X.toarray(), y, weights))
+
+
+def test_memory_follows_the_stored_cells():
+    X, y = sparse_table(400_000, 1000, 0.001)
+    tracemalloc.start()
+    MofNTreeClassifier(max_depth=3, max_test_size=1, n_jobs=1).fit(X, y > 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.shape[0] * X.shape[1] / 5
