@@ -3,16 +3,14 @@
 import argparse
 import os
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NoReturn
 
+from fasttree.cli import curve_arguments, mining_arguments, revise_arguments
 from fasttree.cli.learning_arguments import PARAMETER, add_learning
 from fasttree.cli.output import tell
 
 FORMATS = ("text", "rules", "sql", "python", "graphviz", "html")
-_COMMAND_MODULES = [f"fasttree.cli.{name}_arguments" for name in ("revise", "curve", "mining")]
 _FILE_HELP = "a CSV, TSV, Parquet, ARFF or C4.5 file, gzipped or not, or a folder of Parquet files"
 _MODEL_HELP = "a model that `fasttree fit -o` or fasttree.save wrote"
 _EXAMPLES = {
@@ -90,9 +88,8 @@ def _build_parsers() -> tuple[_Parser, dict[str, _Parser]]:
     for command in (predict, show):
         command.add_argument("-o", "--output", metavar="FILE", type=_path, help="write here, not to standard output")
 
-    for module in _COMMAND_MODULES:
-        if find_spec(module):
-            import_module(module).add_commands(add_command)
+    for module in (revise_arguments, curve_arguments, mining_arguments):
+        module.add_commands(add_command)
 
     add_command("demo", "learn, print and time a tree on generated data")
     return parser, commands.choices

@@ -12,14 +12,14 @@ from fasttree.data import values
 from fasttree.data.row_sets import RowSet
 from fasttree.data.schema import Kind, Schema
 from fasttree.data.sources import Source, open_source
-from fasttree.data.table import _declared_categories as declared_categories
+from fasttree.data.table import declared_categories
 
 # By column: an example of each kind that it holds, and how often it has each label.
 Findings = dict[int, tuple[dict[Kind, Any], pd.Series]]
 
 
 def _count_labels(labels: pd.Series, copies: Any, name: str) -> pd.Series:
-    positions, found = values._factorize(labels, name)
+    positions, found = values.factorize(labels, name)
     counts = np.bincount(np.add(positions, 1, dtype=np.intp), copies, len(found) + 1)[1:]
     return pd.Series(counts, pd.Index(found, object, tupleize_cols=False))[counts > 0]
 

@@ -105,7 +105,7 @@ class _Frame(Source):
         return self._frame.get_column(self.names[column]).to_pandas()
 
 
-def _as_array(X: Any) -> Any:
+def as_array(X: Any) -> Any:
     if isinstance(X, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(X), np.nan, X.data if X.dtype.kind in "biuf" else X.data.astype(object))
     if isinstance(X, list | tuple):
@@ -126,7 +126,7 @@ def open_source(X: Any) -> Source:
     elif isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
     else:
-        X = check_array(_as_array(X), accept_sparse=True, dtype=None, ensure_all_finite=False, input_name="X")
+        X = check_array(as_array(X), accept_sparse=True, dtype=None, ensure_all_finite=False, input_name="X")
         source = _Sparse(X) if sparse.issparse(X) else _Array(X)
     check_shape(*source.shape)
     return source

@@ -20,7 +20,7 @@ from fasttree.construction.literals import Literals
 from fasttree.construction.loop import Method, construct
 from fasttree.construction.workshop import Settings, Workshop
 from fasttree.data.schema import Schema
-from fasttree.data.sources import _as_array, open_source
+from fasttree.data.sources import as_array, open_source
 from fasttree.data.table import learn_table, match_table
 from fasttree.data.targets import read_targets
 from fasttree.kernels import native
@@ -151,7 +151,7 @@ class FeatureConstructor(TransformerMixin, BaseEstimator):
         if sparse.issparse(X):
             join = sparse.csr_array if isinstance(X, sparse.sparray) else sparse.csr_matrix
             return sparse.hstack([X, join(block)], "csr")
-        given = np.asarray(_as_array(X))
+        given = np.asarray(as_array(X))
         return np.hstack([given if given.dtype.kind in "biuf" else given.astype(object), block])
 
     def _beside_frame(self, frame: Any, added: list[NDArray[Any]]) -> Any:

@@ -16,7 +16,10 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):
     classes_: NDArray[Any]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row. A tie goes to the class that is first in `classes_`."""
+        """The likeliest class of each row. A tie goes to the class that is first in `classes_`.
+
+        ID3, C4.5 and PART take the first that a categorical y declares, as Weka does.
+        """
         tree = self._fitted_tree()
         if tree.blending is not None:
             return self.classes_[tree.blending.choose_classes(self.predict_proba(X))]
