@@ -43,6 +43,6 @@ def test_imports_point_down_and_take_no_private_name(package):
         f"{path.name} imports {name} from {other}"
         for path in (ROOT / package).glob("*.py")
         for other, name in imported_packages(path)
-        if (other != package and LEVELS[other] >= LEVELS[package]) or (name.startswith("_") and other != "kernels")
+        if other != package and (LEVELS[other] >= LEVELS[package] or name.startswith("_"))
     ]
     assert not faults

@@ -14,7 +14,7 @@ from fasttree.dask.partitions import Partitions, align, is_spread, settle
 from fasttree.dask.raw import RawTable
 from fasttree.dask.rounds import Rounds, task
 from fasttree.dask.schema import learn_schema
-from fasttree.dask.targets import Reading, SpreadTargets
+from fasttree.dask.targets import Reading, SpreadRows, SpreadTargets
 from fasttree.data.sources import check_shape
 from fasttree.growth import stages
 from fasttree.kernels.workers import Workers
@@ -67,7 +67,7 @@ class _OnDask(MofNTree):
         check_shape(sum(lengths), X.empty.shape[1])
         starts = offsets_of(np.array(lengths))
         ys = align(y, "y", starts, rounds)
-        weights = None if sample_weight is None else align(sample_weight, "sample_weight", starts, rounds)
+        weights: Any = None if sample_weight is None else align(sample_weight, "sample_weight", starts, rounds)
         reading = Reading(self._scoring.is_numeric, getattr(self, "class_weight", None))
         spread = SpreadTargets(
             list(zip(ys, weights or [None] * len(ys), starts.tolist(), strict=False)), reading, rounds
@@ -79,6 +79,7 @@ class _OnDask(MofNTree):
             super().fit(*rounds.run(task(_join, *part) for part in parts if part))
             return
         targets = spread.weigh()
+        assert isinstance(targets.rows, SpreadRows)
         schema = learn_schema(X, kept, spread.row_sets(), self.categorical_features, rounds)
         raw = RawTable(X, kept, lengths, schema, *rounds.keep([dask.delayed(schema, traverse=False)]))
         with Progress("Fitting", check_verbose(self.verbose)) as progress, Workers(self.n_jobs) as workers:

@@ -30,7 +30,7 @@ class Rounds:
     """Uses the current client, or else Dask's threads. What it keeps on a cluster goes with the `with` block."""
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._client = getattr(get_scheduler(), "__self__", None)
+        self._client: Any = getattr(get_scheduler(), "__self__", None)
         self._futures: WeakValueDictionary[int, Any] = WeakValueDictionary()
         if hasattr(self._client, "nthreads"):
             self.n_threads, self._options = max(sum(self._client.nthreads().values()), 1), {}

@@ -20,7 +20,7 @@ N_CHECKED_ROWS = 64
 
 def check_mark(values: Any, expected: int | None, name: str) -> int:
     """A mark of some of a partition's values, which must be the same at each reading."""
-    mark = zlib.crc32(np.ascontiguousarray(values))
+    mark = zlib.crc32(values.tobytes())
     if expected not in (None, mark):
         raise ValueError(f"{name} has other rows each time that Dask computes it. Call persist() on it first.")
     return mark
@@ -111,7 +111,7 @@ def _sum_up(rows: RowSet) -> tuple[NDArray[Any], ...]:
 
 
 class SpreadTargets:
-    def __init__(self, parts: list[tuple[Delayed, Delayed | None, int]], reading: Reading, rounds: Rounds) -> None:
+    def __init__(self, parts: list[tuple[Delayed, Any, int]], reading: Reading, rounds: Rounds) -> None:
         """Each part has its targets, its weights, and the number of its first row."""
         self._parts, self._rounds = parts, rounds
         self._glances: list[Glance] = rounds.run(task(reading.glance, y, w, start=start) for y, w, start in parts)

@@ -178,7 +178,7 @@ cdef class Scanner:
     cdef Cut rival_window(self, intp start, intp stop, bint with_missing, double merit, double cost) noexcept nogil:
         """The bins, of those from start to stop, inside which a threshold might beat `merit`: `last` to `following`.
 
-        Both are 0 if there are none. Inside a bin, a side's counts stay within a box, and every criterion peaks at a corner.
+        Both are 0 if none. Inside a bin, a side's counts stay within a box, and every criterion peaks at a corner.
         """
         cdef intp present[MOST_CORNER_CLASSES]
         cdef intp index, k, n_present, corner, changed, first = self.n, last = -1

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fasttree.learners import checks
-from fasttree.learners.linear_model import LinearRegressor, check_amount
+from fasttree.learners.linear_model import LinearRegressor
 from fasttree.learners.tree_estimator import Training
 from fasttree.linear.least_squares import fit_least_squares
 from fasttree.linear.problem import Problem
@@ -43,5 +43,5 @@ class M5LinearRegressor(LinearRegressor):
 
     def _learn(self, training: Training) -> Tree:
         selects = checks.check_flag("select_attributes", self.select_attributes)
-        ridge = check_amount("ridge", self.ridge, may_be_zero=True)
+        ridge = checks.check_amount("ridge", self.ridge, may_be_zero=True)
         return fit_least_squares(Problem.of(training.table, training.targets, training.workers), selects, ridge)
