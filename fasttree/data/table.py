@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from fasttree.data import values
@@ -14,6 +15,8 @@ from fasttree.data.sources import Source, layout_of
 from fasttree.kernels import native
 
 _NUMERIC = (Kind.NUMBER, Kind.BOOLEAN)
+_IS_INTEGER = np.array([dtype.kind != "f" for dtype in native.VALUE_TYPES])
+FEW_CELLS = 4096
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,7 @@ class Table:
 def _assemble(schema: Schema, source: Source, layouts: NDArray[np.int64], converted: dict[int, NDArray[Any]]) -> Table:
     for column, array in converted.items():
         layouts[column] = layout_of(array)
-    is_integer = np.array([dtype.kind != "f" for dtype in native.VALUE_TYPES])
-    return Table(schema, native.Columns(layouts, source.shape[0], (source, converted)), is_integer[layouts[:, 2]])
+    return Table(schema, native.Columns(layouts, source.shape[0], (source, converted)), _IS_INTEGER[layouts[:, 2]])
 
 
 def declared_categories(categorical_features: Any, source: Source) -> set[int]:
@@ -97,11 +99,24 @@ def _match_columns(schema: Schema, source: Source, model_name: str) -> range | l
     return range(schema.n_columns)
 
 
+def simplify(X: Any, schema: Schema) -> Any:
+    """A few rows of a frame of plain numbers as an array, which is far quicker to open than each column."""
+    if (
+        type(X) is pd.DataFrame
+        and X.size <= FEW_CELLS
+        and not schema.kinds
+        and tuple(X.columns.tolist()) == schema.names
+    ):
+        array = X.to_numpy()
+        return array if array.dtype.kind in "fiu" else X
+    return X
+
+
 def match_table(source: Source, schema: Schema, used: NDArray[np.integer], model_name: str) -> Table:
     """Read a table by a fitted schema. Only the `used` columns are converted, and only they may be read."""
     positions = _match_columns(schema, source, model_name)
     converted: dict[int, NDArray[Any]] = {}
-    for column in used.tolist():
+    for column in used.tolist() if schema.kinds or not source.plain_kind else ():
         kind, name = schema.kind(column), schema.name(column)
         if source.plain_kind and kind in _NUMERIC:
             continue

@@ -32,7 +32,7 @@ class _Level:
 
     nodes: Nodes
     roots: NDArray[np.intp]
-    guides: NDArray[np.intp]  # the node's place in the tree that is being revised, or -1
+    guides: NDArray[np.intp]  # the node's place in the tree that is being revised, or minus its levels below that
     failures: NDArray[np.int64]  # tests in a row above it that failed to pay
     parent_slots: Slots
 
@@ -144,12 +144,14 @@ class _Growth:
         if self._tests and not is_open.any():
             return replace(level, nodes=nodes.take(is_open.nonzero()[0]))
         led = np.empty(0, np.intp)
+        if self._stop.most_new_levels is not None:
+            is_open &= level.guides > -self._stop.most_new_levels
         if self._reviser:
             led = (is_open & self._reviser.has_test(level.guides, level.roots)).nonzero()[0]
             is_open[led] = False
             is_split[led] = True
         tests, chosen, slots = self._find_tests(level, is_open, is_split, n_rows, seeds)
-        child_guides = np.full((len(nodes), 2), -1)
+        child_guides = (np.minimum(level.guides, 0) - 1).repeat(2).reshape(-1, 2)
         if self._reviser and len(led):
             revised, child_guides[led] = self._reviser.revise(
                 self._counter, nodes.take(led), level.guides[led], n_rows[led], seeds[led]
@@ -181,7 +183,8 @@ class _Growth:
             tree_impurity = self._leaf_impurity + np.bincount(level.roots, impurities, len(self._styles))
             least_falls = np.maximum(stop.price_share * tree_impurity, stop.least_fall)[level.roots]
             prices = np.maximum(least_falls / worths, stop.price)
-            is_open = is_open & (bits > prices)
+            # What lies below a node must make up for the tests above it that failed to pay.
+            is_open = is_open & (bits > prices * (1 + level.failures))
             # The search sees a sample, and so just a part of each gain.
             styles["charge"] = np.maximum(styles["charge"], prices * np.minimum(samples / n_rows.clip(1), 1))
         slots = self._counter.count(level.nodes, is_open, level.parent_slots)

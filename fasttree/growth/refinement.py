@@ -16,6 +16,7 @@ from fasttree.model.tree import Tree
 N_PASSES = 2
 N_VARIANTS = 6
 REGROWTH_DISCOUNT = 0.6  # leaves regrow a little past what pays, for the pruner to choose from
+MOST_NEW_LEVELS = 3  # among many classes, chance alone would pay for regrowing every leaf to the bottom
 UNPRUNED_PRICE = 1.0
 
 
@@ -67,6 +68,7 @@ class Refiner:
         """Revise pruned trees, by default the first ones offered, and go on with the better half each time."""
         trees = trees or self._starts
         regrowth = self._style
+        most_new_levels = MOST_NEW_LEVELS if self._goal.cuts_back and not self._goal.is_tight else None
         if self._goal.cuts_back:
             # Under a budget a new test starts as one condition, and gains more only if they lower the true loss.
             regrowth = Style(self._criteria[0], 1 if self._goal.is_tight else regrowth.max_test_size, regrowth.charge)
@@ -79,7 +81,9 @@ class Refiner:
                     native.surcharges(trees.tests, self._builder.bins.offsets),
                     Style("agreement", self._style.max_test_size, self._working_price),
                 )
-                trees = self.offer(self._grow([regrowth] * trees.n_roots, reviser), max(trees.n_roots // 2, 1))
+                trees = self.offer(
+                    self._grow([regrowth] * trees.n_roots, reviser, most_new_levels), max(trees.n_roots // 2, 1)
+                )
 
     def restart(self) -> None:
         """Grow new trees, whose nodes each see a random half of the columns."""
@@ -100,9 +104,9 @@ class Refiner:
         sizes = [1, 1, self._style.max_test_size]
         return [Style(self._criteria[i % 2], sizes[i % 3], charge, column_share=0.5) for i in range(N_VARIANTS)]
 
-    def _grow(self, styles: list[Style], reviser: Reviser | None) -> Tree:
+    def _grow(self, styles: list[Style], reviser: Reviser | None, most_new_levels: int | None = None) -> Tree:
         self._n_attempts += 1
-        stop = self._stop
+        stop = replace(self._stop, most_new_levels=most_new_levels)
         if self._goal.cuts_back:
             stop = replace(stop, price=REGROWTH_DISCOUNT * (stop.price or 0), price_share=0, patience=1)
             stop = self._goal.loss.stop_at(REGROWTH_DISCOUNT * self._working_price, stop)

@@ -68,6 +68,7 @@ class StopRule:
     price: float | None = None
     price_share: float = 0.0
     least_fall: float = 0.0  # in impurity
+    most_new_levels: int | None = None  # below the leaves of a tree that is being revised
     patience: int = 0  # tests in a row that may fail to pay, in case those below them do
 
 

@@ -93,6 +93,8 @@ class _Stages:
             price = (NUMERIC_PRICE if builder.chooser.scoring.is_numeric else LEAST_PRICE) if options.prunes else 0
             if self._is_large and options.prunes:
                 price, share = style.charge, max(share, LARGE_PRICE_SHARE)
+            elif n_rows > MEDIUM_ROWS and options.prunes and builder.chooser.scoring.is_numeric:
+                share = max(share, LARGE_PRICE_SHARE)
             self._stop = StopRule(options.max_depth, price=price, price_share=share, patience=2)
 
     def learn_unpruned(self) -> Tree:

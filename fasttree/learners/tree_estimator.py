@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from fasttree.data.sources import Source, open_source
-from fasttree.data.table import Table, learn_table, match_table
+from fasttree.data.table import Table, learn_table, match_table, simplify
 from fasttree.data.targets import Targets
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
@@ -19,6 +19,8 @@ from fasttree.learners.checks import check_n_jobs, check_verbose
 from fasttree.learners.progress import Progress
 from fasttree.model.node_tests import offsets_of
 from fasttree.model.tree import Tree
+
+FEW_ROWS = 64  # not worth sharing among threads
 
 
 @dataclass(frozen=True)
@@ -125,15 +127,18 @@ class TreeEstimator(BaseEstimator):
     ) -> NDArray[Any]:
         """Join the results for ranges of rows. Each row's has the type and shape of an item of `like`."""
         tree = self.tree_
-        columns = match_table(open_source(X), self.schema_, tree.used_columns(), type(self).__name__).columns
+        source, n_jobs = open_source(simplify(X, self.schema_)), check_n_jobs(self.n_jobs)
+        columns = match_table(source, self.schema_, tree.used_columns(), type(self).__name__).columns
         if tree.concepts is not None:
             columns = tree.concepts.add_to(columns)
+        if columns.n_rows <= FEW_ROWS:
+            return compute(columns, 0, columns.n_rows)
         result = np.empty((columns.n_rows, *like.shape[1:]), like.dtype)
 
         def fill(start: int, stop: int) -> None:
             result[start:stop] = compute(columns, start, stop)
 
-        with Workers(check_n_jobs(self.n_jobs)) as workers:
+        with Workers(n_jobs) as workers:
             workers.share_evenly(fill, columns.n_rows, tree.cost_of_a_row)
         return result
 

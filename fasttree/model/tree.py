@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -76,6 +77,10 @@ class Tree:
 
     def used_columns(self) -> NDArray[np.intp]:
         """The schema's columns that a prediction may read."""
+        return self._used_columns
+
+    @cached_property
+    def _used_columns(self) -> NDArray[np.intp]:
         columns = self.tests.conditions["column"]
         if self.concepts is not None:
             columns = np.append(columns, self.concepts.tests.conditions["column"])

@@ -171,7 +171,7 @@ cdef class Casebook:
         self.offsets = np.append(0, np.cumsum(sizes[coded] + 1)).astype(np.int32)
         self.n_coded, self.n_listed = len(coded), len(traits) - len(coded)
         self.n_slots = self.offsets[self.n_coded]
-        self.n_nominal_slots = self.offsets[np.count_nonzero(is_coded & ~is_number)]
+        self.n_nominal_slots = self.offsets[<intp>np.count_nonzero(is_coded & ~is_number)]
         self.codes = np.empty((self.columns.n_rows, self.n_coded), np.uint8)
         self.lists = np.empty((self.n_listed, self.cases.shape[0]), np.uint64)
         self.everyone = Crowd(
