@@ -4,7 +4,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import xgboost
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 N_THREADS = 2
@@ -31,9 +31,9 @@ def xgboost_tree(X, y):
     return lambda rows: booster.inplace_predict(rows, predict_type="margin") > 0
 
 
-def histogram_tree(X, y):
+def histogram_tree(X, y, booster=HistGradientBoostingClassifier):
     settings = {"max_depth": 8, "max_leaf_nodes": 256, "min_samples_leaf": 1, "early_stopping": False}
-    return HistGradientBoostingClassifier(max_iter=1, learning_rate=1, **settings).fit(X, y).predict
+    return booster(max_iter=1, learning_rate=1, **settings).fit(X, y).predict
 
 
 def cart(X, y):
@@ -57,4 +57,21 @@ BOOSTERS = {
     "LightGBM, 20,000-row bins": lambda X, y: lightgbm_tree(X, y, bin_construct_sample_cnt=20_000),
     "XGBoost": xgboost_tree,
     "scikit-learn's booster": histogram_tree,
+}
+
+
+def lightgbm_regression(X, y):
+    settings = LIGHTGBM | {"objective": "l2", "bin_construct_sample_cnt": 20_000}
+    return lightgbm.train(settings, lightgbm.Dataset(X, y), 1).predict
+
+
+def xgboost_regression(X, y):
+    matrix = xgboost.QuantileDMatrix(X, y, nthread=N_THREADS)
+    return xgboost.train({"max_depth": 8, "eta": 1, "nthread": N_THREADS}, matrix, 1).inplace_predict
+
+
+REGRESSION_BOOSTERS = {
+    "LightGBM, 20,000-row bins": lightgbm_regression,
+    "XGBoost": xgboost_regression,
+    "scikit-learn's booster": lambda X, y: histogram_tree(X, y, HistGradientBoostingRegressor),
 }

@@ -12,7 +12,7 @@ import peers
 import pytest
 import workloads
 
-from fasttree import ID2of3Classifier, MofNTreeClassifier
+from fasttree import ID2of3Classifier, MofNTreeClassifier, MofNTreeRegressor
 from fasttree.data.sources import open_source
 from fasttree.data.table import learn_table
 from fasttree.data.targets import read_targets
@@ -165,3 +165,18 @@ def test_memory(race, workload):
     ]
     share = float(subprocess.run(command, capture_output=True, check=True).stdout)
     race.note(f"On {workload}, a default fit's peak memory beyond the input is {share:.2f} times the input.")
+
+
+def test_regression(race):
+    data = workloads.numeric()
+    settings = {"plain": UNPRUNED | {"max_test_size": 1}, "m-of-n, depth 8": UNPRUNED, "defaults": {}}
+    ours = {
+        job: lambda given=given: MofNTreeRegressor(n_jobs=peers.N_THREADS, **given).fit(data.X, data.y).predict
+        for job, given in settings.items()
+    }
+    race.run(ours, jobs(peers.REGRESSION_BOOSTERS, data), rounds=3, peer_rounds=2)
+    for job in ours:
+        race.report(f"regression, {job}", job, peers.REGRESSION_BOOSTERS)
+    for key in [*((job, BEST) for job in ours), *peers.REGRESSION_BOOSTERS]:
+        error = np.mean((race.results[key](data.X_test) - data.y_test) ** 2)
+        race.note(f"Regression, {key if isinstance(key, str) else key[0]}: mean squared error {error:.4f}.")

@@ -8,7 +8,11 @@
 #define FT_LANES 8
 
 #if defined(__GNUC__)
-#define ft_prefetch(address) __builtin_prefetch(address)
+/* Without the empty statement, gcc takes a function that only prefetches for one with no effect, and drops its calls. */
+static inline void ft_prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
 #define ft_lowest_bit(word) __builtin_ctzll(word)
 #else
 #include <intrin.h>
