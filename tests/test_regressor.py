@@ -85,7 +85,7 @@ def test_finds_a_planted_test(n_rows):
 def test_a_table_without_noise_is_learned_exactly():
     X = np.random.default_rng(0).integers(0, 2, (2000, 2))
     y = 0.1 + 0.7 * X.all(axis=1)
-    assert set(MofNTreeRegressor().fit(X, y).predict(X)) == {0.1, 0.8}
+    assert np.array_equal(MofNTreeRegressor().fit(X, y).predict(X), y)
 
 
 @pytest.mark.parametrize("draw", ["standard_normal", "standard_cauchy", "lognormal"])
@@ -119,6 +119,22 @@ def test_small_effects_are_found_beside_a_huge_one():
     X = np.random.default_rng(0).integers(0, 2, (4000, 3))
     y = 1e9 * X[:, 0] + 0.25 * X[:, 2]
     np.testing.assert_allclose(MofNTreeRegressor(**PLAIN).fit(X, y).predict(X), y, atol=1e-6)
+
+
+@pytest.mark.parametrize("far", [1e12, -1e12])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_leaves_keep_their_means_beside_a_far_target(far, weighted):
+    rng = np.random.default_rng(0)
+    X, y = np.arange(2000.0)[:, None], np.append(far, rng.normal(0.7, 0.01, 1999))
+    weights = rng.random(2000) if weighted else None
+    model = MofNTreeRegressor(max_depth=1, **PLAIN).fit(X, y, weights)
+    expected = np.average(y[1:], weights=None if weights is None else weights[1:])
+    np.testing.assert_allclose(model.predict(X[:2]), [far, expected], rtol=1e-3 if far < 0 else 1e-5)
+
+
+def test_a_full_tree_gives_back_its_targets():
+    X, y = smooth_table(500)
+    np.testing.assert_allclose(MofNTreeRegressor(**PLAIN).fit(X, y).predict(X), y, rtol=1e-15, atol=1e-22)
 
 
 def test_the_widest_targets():

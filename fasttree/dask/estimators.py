@@ -1,6 +1,7 @@
 """The estimators that take Dask arrays and frames."""
 
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -17,10 +18,11 @@ from fasttree.dask.schema import learn_schema
 from fasttree.dask.targets import Reading, SpreadRows, SpreadTargets
 from fasttree.data.sources import check_shape
 from fasttree.growth import stages
+from fasttree.growth.units import in_numbers
 from fasttree.kernels.workers import Workers
 from fasttree.learners.checks import check_n_jobs, check_verbose
 from fasttree.learners.mofn_classifier import MofNTreeClassifier
-from fasttree.learners.mofn_regressor import MofNTreeRegressor, in_numbers
+from fasttree.learners.mofn_regressor import MofNTreeRegressor
 from fasttree.learners.mofn_tree import MofNTree
 from fasttree.learners.progress import Progress
 from fasttree.model.node_tests import offsets_of
@@ -83,10 +85,12 @@ class _OnDask(MofNTree):
         schema = learn_schema(X, kept, spread.row_sets(), self.categorical_features, rounds)
         raw = RawTable(X, kept, lengths, schema, *rounds.keep([dask.delayed(schema, traverse=False)]))
         with Progress("Fitting", check_verbose(self.verbose)) as progress, Workers(self.n_jobs) as workers:
-            prepare = partial(building.prepare, raw, spread, targets.rows, rounds, workers)
-            tree, path = self._learn_from(prepare, targets, progress.report)
-        ruler = spread.reading.ruler
-        self.tree_, self.size_path_ = (tree, path) if ruler is None else in_numbers(tree, path, ruler)
+            builder = self._builder(partial(building.prepare, raw, spread, targets.rows, rounds, workers), targets)
+            tree, path = stages.learn(builder, targets.rows, self._options(), progress.report)
+            if (ruler := spread.reading.ruler) is not None:
+                spread.reading = replace(spread.reading, reads_remainders=True)
+                tree, path = in_numbers(tree, path, ruler, partial(builder.count, row_sets=[targets.rows]))
+        self.tree_, self.size_path_ = tree, path
         self.schema_ = schema
         self._remember(targets)
 

@@ -50,6 +50,7 @@ class Reading:
     weight_range: WeightRange | None = None
     n_fine_units: int = 0  # set if relative weights must be made coarser
     ruler: Ruler | None = None
+    reads_remainders: bool = False
 
     def glance(self, y: Any, weights: Any, start: int) -> Glance:
         classes, numbers, (order, _, given), mark = self._read(y, weights, start, None)
@@ -66,7 +67,8 @@ class Reading:
         rows = RowSet(order, bounds, units, self.weight_range.has_repeats)
         if self.ruler is None or numbers is None:
             return rows
-        return replace(rows, steps=self.ruler.to_steps(numbers), n_bits=self.ruler.n_bits)
+        measure = self.ruler.to_remainders if self.reads_remainders else self.ruler.to_steps
+        return replace(rows, steps=measure(numbers), n_bits=self.ruler.n_bits)
 
     def _read(self, y: Any, weights: Any, start: int, mark: int | None) -> tuple[Any, ...]:
         try:

@@ -15,6 +15,8 @@ MOST_BITS = 48
 # Relative weights share the bits of a sum with the target. They get this many in all, or more for each row.
 WEIGHT_BITS, WEIGHT_BITS_A_ROW = 32, 13
 
+ByNode = NDArray[np.float64] | float
+
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # those that a float holds exactly
 
 
@@ -30,7 +32,8 @@ class Ruler:
     def spanning(cls, lowest: float, highest: float, n_units: int) -> Self:
         n_bits = min(SUM_BITS - n_units.bit_length(), MOST_BITS)
         if lowest == highest:
-            return cls(lowest, 0, n_bits)
+            exponent = math.frexp(lowest)[1] - 53
+            return cls(math.ldexp(lowest, -exponent), exponent, n_bits)
         size = math.frexp(max(-lowest, highest))[1]
         # The margin allows for rounding at both ends.
         span = (math.ldexp(highest, -size) - math.ldexp(lowest, -size)) * (1 + 2.0 ** (2 - n_bits))
@@ -40,18 +43,23 @@ class Ruler:
     def to_steps(self, numbers: NDArray[np.float64]) -> NDArray[np.int64]:
         with np.errstate(over="ignore"):  # a row without weight may lie anywhere
             steps = np.ldexp(numbers, -self.exponent)
+        np.rint(steps, out=steps)
         steps -= self.origin
-        return np.rint(steps.clip(0, 2.0**self.n_bits, out=steps), out=steps).astype(np.int64)
+        return steps.clip(0, 2.0**self.n_bits, out=steps).astype(np.int64)
+
+    def to_remainders(self, numbers: NDArray[np.float64]) -> NDArray[np.int64]:
+        """What `to_steps` rounds away, from half a step under to half a step over, in as many bits again."""
+        with np.errstate(over="ignore"):
+            steps = np.ldexp(numbers, -self.exponent).clip(-1e300, 1e300)
+        return np.rint((steps - np.rint(steps)) * 2.0**self.n_bits).astype(np.int64) + 2 ** (self.n_bits - 1)
 
     def to_lengths(self, steps: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.ldexp(steps, self.exponent)
 
-    def to_numbers(self, steps: NDArray[np.float64], slack: NDArray[np.float64] | float = 0) -> NDArray[np.float64]:
-        """Each is rounded to the first decimal place that is wider than a step, and than its slack in steps."""
-        numbers = self.to_lengths(self.origin + steps)
-        if not steps.any():
-            return numbers
-        widths = np.broadcast_to(self.to_lengths(np.maximum(slack, 1.0)), numbers.shape)
+    def to_numbers(self, steps: NDArray[np.float64], remainders: ByNode, slack: ByNode) -> NDArray[np.float64]:
+        """Each is rounded to the first decimal place that is wider than its slack. All are given in steps."""
+        numbers = self.to_lengths(self.origin + steps + remainders)
+        widths = np.broadcast_to(self.to_lengths(np.asarray(slack)), numbers.shape)
         places = (1 / _POWERS_OF_TEN[::-1]).searchsorted(widths)
         scales = _POWERS_OF_TEN[::-1][places.clip(max=len(_POWERS_OF_TEN) - 1)]
         can_round = (places > 0) & (np.abs(numbers) < 2.0**51 / scales)

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from fasttree.growth import stages
 from fasttree.growth.builder import Builder
 from fasttree.growth.scoring import Scoring
 from fasttree.learners.mofn_tree import MofNTree
@@ -88,6 +89,9 @@ class MofNTreeClassifier(TreeClassifier, MofNTree):
         self.verbose = verbose
 
     def _learn(self, training: Training) -> Tree:
-        prepare = partial(Builder.prepare, training.table, training.targets.rows, workers=training.workers)
-        tree, self.size_path_ = self._learn_from(prepare, training.targets, training.report)
+        options, rows = self._options(), training.targets.rows
+        builder = self._builder(
+            partial(Builder.prepare, training.table, rows, workers=training.workers), training.targets
+        )
+        tree, self.size_path_ = stages.learn(builder, rows, options, training.report)
         return tree

@@ -4,18 +4,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from fasttree.data.steps import Ruler, with_steps
+from fasttree.data.steps import with_steps
+from fasttree.growth import stages
 from fasttree.growth.builder import Builder
 from fasttree.growth.scoring import NumericScoring
+from fasttree.growth.units import in_numbers
 from fasttree.learners.mofn_tree import MofNTree
 from fasttree.learners.tree_estimator import Training
 from fasttree.learners.tree_regressor import TreeRegressor
-from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
-
-ROUNDING_SHARE = 1e-4  # of a pruned leaf's standard error
 
 
 class MofNTreeRegressor(TreeRegressor, MofNTree):
@@ -75,24 +72,15 @@ class MofNTreeRegressor(TreeRegressor, MofNTree):
         self.verbose = verbose
 
     def _learn(self, training: Training) -> Tree:
-        targets, ruler = with_steps(training.targets)
-        prepare = partial(Builder.prepare, training.table, targets.rows, workers=training.workers)
-        tree, self.size_path_ = in_numbers(*self._learn_from(prepare, targets, training.report), ruler)
+        options, (targets, ruler) = self._options(), with_steps(training.targets)
+        builder = self._builder(
+            partial(Builder.prepare, training.table, targets.rows, workers=training.workers), targets
+        )
+
+        def count_remainders(tree: Tree) -> Tree:
+            assert targets.numbers is not None
+            return builder.count(tree, [replace(targets.rows, steps=ruler.to_remainders(targets.numbers))])
+
+        learned = stages.learn(builder, targets.rows, options, training.report)
+        tree, self.size_path_ = in_numbers(*learned, ruler, count_remainders)
         return tree
-
-
-def in_numbers(tree: Tree, path: SizePath | None, ruler: Ruler) -> tuple[Tree, SizePath | None]:
-    """From steps to the target's own units. Pruned trees' values lose the digits that mean nothing."""
-
-    def convert(tree: Tree) -> Tree:
-        assert tree.moments is not None
-        means, deviations = tree.moments.T
-        slack = 0 if path is None else ROUNDING_SHARE * deviations / np.sqrt(tree.class_weights[:, 0].clip(1))
-        moments = np.stack([ruler.to_numbers(means), ruler.to_lengths(deviations)], axis=1)
-        return replace(tree, moments=moments, predictions=ruler.to_numbers(tree.predictions, slack))
-
-    if path is None:
-        return convert(tree), None
-    with np.errstate(over="ignore"):
-        losses = ruler.to_lengths(ruler.to_lengths(path.losses))
-    return convert(tree), replace(path, trees=tuple(map(convert, path.trees)), losses=losses)

@@ -13,7 +13,6 @@ from fasttree.growth.scoring import Scoring
 from fasttree.learners import checks
 from fasttree.learners.tree_estimator import TreeEstimator
 from fasttree.model.size_path import SizePath
-from fasttree.model.tree import Tree
 
 
 class MofNTree(TreeEstimator):
@@ -42,19 +41,16 @@ class MofNTree(TreeEstimator):
             checks.check_flag("refine", self.refine),
         )
 
-    def _learn_from(
-        self, prepare: Callable[..., Builder], targets: Targets, report: Callable[[float], None]
-    ) -> tuple[Tree, SizePath | None]:
+    def _builder(self, prepare: Callable[..., Builder], targets: Targets) -> Builder:
         """`prepare` is Builder.prepare, with its table, rows and workers given."""
-        options, rows = self._options(), targets.rows
+        rows = targets.rows
         max_bins = checks.check_limit("max_bins", self.max_bins, 2, 65_535)
-        builder = prepare(
+        return prepare(
             max_bins=max_bins or 255,
             scoring=self._scoring.of(targets, checks.check_least_rows(self.min_samples_leaf, rows.n_rows)),
             search=stages.search_for(rows.n_rows, is_exact=max_bins is None),
             seed=checks.check_seed(self.random_state),
         )
-        return stages.learn(builder, rows, options, report)
 
     def size_path(self) -> pd.DataFrame:
         """The scores that each size of tree buys, with a row for each tree that `at_size` can give.

@@ -69,6 +69,12 @@ def test_a_tree_with_no_depth_limit(small_limits, estimator):
     assert_is_local_model(model, X, y)
 
 
+def test_a_far_target(small_limits):
+    X, y = mixed_table(5000)
+    y += 1e12 * X["flag"]
+    assert_is_local_model(DaskMofNTreeRegressor(**UNPRUNED).fit(in_parts(X, [0.4]), y), X, y)
+
+
 def test_a_small_table(estimator):
     X, y = problem(estimator, 600)
     parts = in_parts(X, UNEVEN).map_partitions(
