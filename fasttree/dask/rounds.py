@@ -1,22 +1,51 @@
 """Handing graphs of tasks to Dask, and letting go of their results."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Self
+from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import dask
+import numpy as np
 from dask.base import get_scheduler
 from dask.delayed import Delayed
 
+from fasttree.data.bins import Bins
+from fasttree.data.row_sets import RowSet
+from fasttree.growth.proposals import Nodes, Proposals, Request, Survey
+from fasttree.growth.scoring import Scoring
 from fasttree.kernels.workers import count_threads
+from fasttree.model.node_tests import NodeTests
+from fasttree.model.tree import Tree
 
 FAN_IN = 16
+
+_RECORDS = (Bins, Nodes, NodeTests, Proposals, Request, RowSet, Scoring, Survey, Tree)
+
+
+def _aligned(value: Any) -> Any:
+    """Dask can unpack an array at any address, and the kernels need each at a multiple of its item's size."""
+    if isinstance(value, np.ndarray):
+        return value if value.ctypes.data % min(value.itemsize or 1, 8) == 0 else value.copy()
+    if type(value) is dict:
+        return {key: _aligned(item) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        return getattr(value, "_make", type(value))(map(_aligned, value))
+    if isinstance(value, _RECORDS):
+        return replace(value, **{field.name: _aligned(getattr(value, field.name)) for field in fields(value)})
+    return value
+
+
+def _call(function: Callable[..., Any], settings: dict[str, Any], *inputs: Any) -> Any:
+    return function(*_aligned(inputs), **_aligned(settings))
 
 
 def task(function: Callable[..., Any], *inputs: Delayed | None, **settings: Any) -> Delayed:
     """Dask does not look inside the settings, and never changes them."""
-    return dask.delayed(partial(function, **settings), pure=False)(*inputs)
+    call = partial(_call, function, settings)
+    return dask.delayed(call, pure=False)(*inputs, dask_key_name=f"{function.__name__.strip('_')}-{uuid4().hex}")
 
 
 def narrow(join: Callable[..., Any], parts: Sequence[Delayed]) -> Sequence[Delayed]:

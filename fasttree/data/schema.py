@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 class Kind(StrEnum):
@@ -37,6 +38,12 @@ class Schema:
 
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else str(self.names[column])
+
+    def feature_names(self) -> NDArray[np.object_]:
+        """As scikit-learn's feature_names_in_."""
+        if self.names is None or not all(isinstance(name, str) for name in self.names):
+            raise AttributeError("feature_names_in_ exists only after fitting on a frame whose names are all text.")
+        return np.array(self.names, object)
 
     def kind(self, column: int) -> Kind:
         return self.kinds.get(column, Kind.NUMBER)

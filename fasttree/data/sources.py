@@ -17,11 +17,11 @@ MOST_ROWS = 2**31 - 1
 
 
 def readable(values: NDArray[Any]) -> NDArray[Any]:
-    """The array itself if the kernels can read it, or else a float64 copy."""
+    """The array itself if the kernels can read it, or else a copy."""
     if values.dtype == bool:
         return values.view(np.uint8)
-    if values.dtype in native.VALUE_TYPES and values.flags.aligned:
-        return values
+    if values.dtype in native.VALUE_TYPES:
+        return values if values.flags.aligned else values.copy()
     return values.astype(np.float64)
 
 

@@ -12,7 +12,7 @@ cdef inline double band_gain(const double* counts, const double* sums, intp star
 
 cdef intp find_bands(const double* counts, const double* sums, intp n_cells, intp* bounds) noexcept nogil:
     """Divide the cells greedily, for the least squared error. `counts` and `sums` are running totals."""
-    cdef intp band, cut, best_band, best_cut, n_bands = 1
+    cdef intp band, cut, best_band = 0, best_cut = 0, n_bands = 1
     cdef double gain, best
     bounds[0], bounds[1] = 0, n_cells
     while n_bands < min(n_cells, <intp>MOST_BANDS):

@@ -53,7 +53,8 @@ cdef class ChecklistMatrix:
         out[:] = INFINITY
         with nogil:
             for index in range(sets.shape[0]):
-                tally.hold(&sets[index, 0], size)
+                if size:
+                    tally.hold(&sets[index, 0], size)
                 for m in range(1, size + 2, 2):
                     tally.focus(m)
                     for block in range((self.n_cuts + CUTS_A_BLOCK - 1) // CUTS_A_BLOCK):

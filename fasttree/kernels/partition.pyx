@@ -109,17 +109,18 @@ def partition(
                                &rows.targets[middle], &rows.spare_targets[first + n_no])
                 middle += n_yes
                 start += n
-            memcpy(&rows.order[middle], &rows.spare_order[first], (stop - middle) * sizeof(int32_t))
-            weight = middle - first
-            if rows.is_weighted:
-                memcpy(&rows.weights[middle], &rows.spare_weights[first], (stop - middle) * sizeof(int64_t))
-                weight = 0
-                for index in range(first, middle):
-                    weight += rows.weights[index]
+            if middle < stop:
+                memcpy(&rows.order[middle], &rows.spare_order[first], (stop - middle) * sizeof(int32_t))
+                if rows.is_weighted:
+                    memcpy(&rows.weights[middle], &rows.spare_weights[first], (stop - middle) * sizeof(int64_t))
+                if rows.is_numeric:
+                    memcpy(&rows.targets[middle], &rows.spare_targets[first], (stop - middle) * sizeof(int64_t))
+            weight = 0 if rows.is_weighted else middle - first
+            for index in range(first, middle if rows.is_weighted else first):
+                weight += rows.weights[index]
             middles[span] = middle
             yes_totals[span, 0] = weight
             if rows.is_numeric:
-                memcpy(&rows.targets[middle], &rows.spare_targets[first], (stop - middle) * sizeof(int64_t))
                 sum_moments(
-                    &rows.targets[first], rows.weights_from(first), middle - first, rows.per_square,
+                    rows.targets_from(first), rows.weights_from(first), middle - first, rows.per_square,
                     &yes_totals[span, 0])

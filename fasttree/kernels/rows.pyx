@@ -113,10 +113,10 @@ cdef class Rows:
             self.per_square = ldexp(1, -n_bits)
 
     cdef inline int64_t* weights_from(self, intp position) noexcept nogil:
-        return &self.weights[position] if self.is_weighted else NULL
+        return &self.weights[position] if self.is_weighted and position < self.weights.shape[0] else NULL
 
     cdef inline int64_t* targets_from(self, intp position) noexcept nogil:
-        return &self.targets[position] if self.is_numeric else NULL
+        return &self.targets[position] if self.is_numeric and position < self.targets.shape[0] else NULL
 
 
 def hash_rows(Columns columns):

@@ -105,7 +105,7 @@ class FeatureConstructor(TransformerMixin, BaseEstimator):
         """Find features from an array, sparse matrix or frame, and its rows' classes."""
         method = METHODS[checks.check_choice("method", self.method, METHODS)]
         prunes, n_jobs = checks.check_flag("prune", self.prune), checks.check_n_jobs(self.n_jobs)
-        verbose = 1 if self.verbose is True else checks.check_whole("verbose", self.verbose or 0, 0)
+        verbose = checks.check_verbose(self.verbose)
         source = open_source(X)
         targets = read_targets(y, sample_weight, self.class_weight, source.shape[0])
         table = learn_table(source, self.categorical_features, targets.rows.copies_by_row(source.shape[0]))
@@ -196,9 +196,7 @@ class FeatureConstructor(TransformerMixin, BaseEstimator):
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         check_is_fitted(self, "features_")
-        if self.schema_.names is None or not all(isinstance(name, str) for name in self.schema_.names):
-            raise AttributeError("feature_names_in_ exists only after fitting on a frame whose names are all text.")
-        return np.array(self.schema_.names, object)
+        return self.schema_.feature_names()
 
     def _used_columns(self) -> NDArray[np.intp]:
         return np.array(sorted({column for feature in self.features_ for column in feature.used_columns()}), np.intp)

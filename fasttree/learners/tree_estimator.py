@@ -101,9 +101,7 @@ class TreeEstimator(BaseEstimator):
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         self._fitted_tree()
-        if self.schema_.names is None or not all(isinstance(name, str) for name in self.schema_.names):
-            raise AttributeError("feature_names_in_ exists only after fitting on a frame whose names are all text.")
-        return np.array(self.schema_.names, object)
+        return self.schema_.feature_names()
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
