@@ -30,7 +30,7 @@ class Reviser:
         self._chooser = chooser.with_scoring(scoring)
 
     def has_test(self, guides: NDArray[np.intp], roots: NDArray[np.intp]) -> NDArray[np.bool_]:
-        return (guides >= 0) & (self.guide.first_child[guides] >= 0) & (guides != self._forgotten[roots])
+        return (guides >= 0) & (self.guide.first_child[guides.clip(0)] >= 0) & (guides != self._forgotten[roots])
 
     def revise(
         self,
