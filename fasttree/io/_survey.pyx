@@ -111,11 +111,13 @@ def number_spellings(list chunks, Py_ssize_t n_rows):
     cdef Py_ssize_t row = 0, i, j
     cdef int32_t count = 0, size
     cdef uint64_t key, slot
-    cdef Text text
+    cdef Text text, start = NULL
     for offsets, characters in chunks:
+        if characters.shape[0]:
+            start = &characters[0]
         with nogil:
             for i in range(offsets.shape[0] - 1):
-                text, size = &characters[offsets[i]], offsets[i + 1] - offsets[i]
+                text, size = start + offsets[i], offsets[i + 1] - offsets[i]
                 key = 0
                 for j in range(size):
                     key = key * 257 + text[j]  # up to 7 bytes, no two values of one size share a key
