@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -21,3 +22,11 @@ def native(request):
         pytest.skip(f"this CPU has no {request.param}")
     with kernels_for(request.param) as module:
         yield module
+
+
+@pytest.fixture(scope="session", autouse=True)
+def takes_ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would then never end."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
