@@ -24,13 +24,12 @@ N_ROWS = 4000  # or twice the real ones, if that is more
 REACH = 5  # a row's partner lies this near in the order of one tree's leaves
 
 
-def _spread_out(edges: NDArray[np.float64]) -> NDArray[np.float32]:
-    """A column's bins from 0 to 1 by value. The missing bin and the last, which have no edge, lie just outside."""
-    places = np.zeros(len(edges))
-    if len(edges) > 3:
-        halves = edges[1:-1].clip(-1e308, 1e308) / 2
-        places[1:-1] = (halves - halves[0]) / max(halves[-1] - halves[0], 1e-300)
-    places[0], places[-1] = -1 / len(edges), places[-2] + 1 / len(edges)
+def _spread_out(values: NDArray[np.float64]) -> NDArray[np.float32]:
+    """A column's bins from 0 to 1 by value. Missing and infinite ones lie just outside."""
+    is_finite, margin = np.isfinite(values), 1 / len(values)
+    places, halves = np.where(values > 0, 1 + margin, -margin), values[is_finite] / 2
+    if len(halves):
+        places[is_finite] = (halves - halves[0]) / max(halves[-1] - halves[0], 1e-300)
     return places.astype(np.float32)
 
 
@@ -46,9 +45,8 @@ class Smoother:
         self._is_category = (builder.bins.kinds == native.VALUE_KINDS.index("category")).repeat(
             np.diff(builder.bins.offsets)
         )
-        self._places = np.concatenate(
-            [_spread_out(edges) for edges in np.split(builder.bins.edges, builder.bins.offsets[1:-1])]
-        )
+        values = np.where(np.isnan(builder.bins.only_values), builder.bins.edges, builder.bins.only_values)
+        self._places = np.concatenate([_spread_out(part) for part in np.split(values, builder.bins.offsets[1:-1])])
         self._forest: list[tuple[ExtraTreeRegressor, NDArray[np.float32]]] = []
         self._leaves = np.empty((N_TREES, len(self._real)), np.intp)
         targets, folds = rows.steps[self._real] / 2.0**rows.n_bits, np.arange(len(self._real)) % N_FOLDS
