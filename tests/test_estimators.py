@@ -6,8 +6,8 @@ import sys
 
 import numpy as np
 import pytest
-import sklearn
 import twins
+from faulty_checks import faulty_checks
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.ensemble import BaggingClassifier
@@ -24,13 +24,6 @@ from fasttree.kernels.workers import count_threads
 from fasttree.learners import progress
 
 LEARNERS = [MofNTreeClassifier, ID2of3Classifier]
-
-
-def faulty_checks(estimator):
-    if isinstance(estimator, ChecklistClassifier) and tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
-        reason = "older checks make y binary by its first row, after shuffling one of the two tables"
-        return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
-    return {}
 
 
 @parametrize_with_checks(

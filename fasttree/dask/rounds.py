@@ -59,12 +59,13 @@ class Rounds:
     """Uses the current client, or else Dask's threads. What it keeps on a cluster goes with the `with` block."""
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._client: Any = getattr(get_scheduler(), "__self__", None)
+        client: Any = getattr(get_scheduler(), "__self__", None)
+        self._client = client if hasattr(client, "nthreads") else None
         self._futures: WeakValueDictionary[int, Any] = WeakValueDictionary()
-        if hasattr(self._client, "nthreads"):
+        if self._client is not None:
             self.n_threads, self._options = max(sum(self._client.nthreads().values()), 1), {}
         else:
-            self.n_threads, self._client = count_threads(n_jobs), None
+            self.n_threads = count_threads(n_jobs)
             self._options = {"num_workers": self.n_threads}
 
     def __enter__(self) -> Self:

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from faulty_checks import faulty_checks
 from numpy.testing import assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -38,7 +39,9 @@ NEW = days("Sunny Warm Normal Strong Cool Change", "Rainy Cold Normal Weak Warm 
 
 
 # The checks' labels are not conjunctions, which only an unchecked Find-S accepts.
-@parametrize_with_checks([VersionSpaceClassifier(method="find_s", check_consistency=False)])
+@parametrize_with_checks(
+    [VersionSpaceClassifier(method="find_s", check_consistency=False)], expected_failed_checks=faulty_checks
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
