@@ -81,4 +81,5 @@ def assemble(real: Any, drawn: Drawn, is_smooth: NDArray[np.bool_]) -> Any:
         named[name] = series = frame[name][donors]
         if smooth:
             named[name] = series.zip_with(series.is_null(), nw.new_series(name, values, series.dtype, backend=backend))
-    return nw.from_dict(named, backend=backend).to_native()
+    table = nw.from_dict(named, backend=backend).to_native()
+    return table.cast(real.schema) if frame.implementation.is_pyarrow() else table
