@@ -188,7 +188,7 @@ def measure_stages():
         ("m-of-n tests", 0): ours(max_test_size=1),
         ("soft tests", 0): changed("stages", "SOFTNESS", 0),
         ("errors in the loss", 0): changed("stages", "ERROR_SHARE", 0),
-        ("shrinking", 0): changed("validation", "STRENGTHS", [0]),
+        ("shrinking", 0): changed("losses", "ClassLoss.strengths", [0]),
         ("revising", 0): changed("refinement", "N_PASSES", 0),
         ("everything", 8): ours(max_conditions=8),
         ("revising", 8): changed("refinement", "N_PASSES", 0, max_conditions=8),

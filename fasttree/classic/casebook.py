@@ -65,7 +65,9 @@ def open_casebook(table: Table, targets: Targets, suspects: list[int], workers: 
     most_values = max(min(MOST_CELLS_A_COLUMN // n_classes, n_rows // LEAST_ROWS_A_VALUE), FEW_VALUES)
     book = native.Casebook(table.columns, list_cases(targets), traits, n_classes, most_values)
     workers.share_evenly(book.survey, schema.n_columns, 2 * n_rows * np.mean(traits["kind"] == _NUMERIC))
-    n_coded, n_listed = book.arrange()
+    n_coded, n_listed, n_scattered = book.arrange()
     workers.share_evenly(book.encode, n_rows, n_coded)
     workers.share_evenly(book.sort, n_listed, 30 * n_rows)
+    if n_scattered:
+        book.scatter()
     return book

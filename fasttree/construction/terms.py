@@ -7,10 +7,10 @@ import numpy as np
 
 from fasttree.construction.bit_rows import BitRows, Mask, Weights, gains, log2
 from fasttree.construction.literals import EVERY_ROW, Literals
+from fasttree.growth.candidates import first_smallest
 from fasttree.growth.pruning import LEAST_SAVED_BITS
 from fasttree.kernels import native
 
-LEAST_GAIN = 1e-9  # in bits; less is a rounding error
 LEAST_EXCLUDED_SHARE = 0.25
 MOST_IDLE_STEPS = 5
 
@@ -70,7 +70,7 @@ def grow_star(pool: Literals, sides: Mask, seed: Mask, width: int, price: float)
         positive, negative = positive[parents, literals], negative[parents, literals]
         merits = positive * (log2(positive / (positive + negative)) - prior)
         chosen: dict[frozenset[int], int] = {}
-        for index in np.argsort(-merits, kind="stable")[: width * width].tolist():
+        for index in first_smallest(-merits, width * width).tolist():
             if len(chosen) < width:
                 chosen.setdefault(frozenset([*terms[parents[index]], int(literals[index])]), index)
         best = np.array(list(chosen.values()), np.intp)
@@ -91,32 +91,9 @@ def grow_star(pool: Literals, sides: Mask, seed: Mask, width: int, price: float)
     return star
 
 
-def _without_each(masks: Mask) -> tuple[Mask, Mask]:
-    """The rows that meet all the masks, and for each mask, those that meet all the others."""
-    failing = ~masks
-    failed_before = np.bitwise_or.accumulate(failing)
-    failed_twice = np.bitwise_or.reduce(failing[1:] & failed_before[:-1])
-    return ~failed_before[-1], ~failed_before[-1] | (failing & ~failed_twice)
-
-
 def needed(rows: BitRows, masks: Mask, sides: Mask, price: float) -> list[int]:
-    """The positions of the masks that stay in a conjunction, after dropping the weakest while it gains under `price`.
-
-    A mask's gain is that of its split of the rows which meet all the others. One that lowers the share of positives
-    gains nothing. At a price of 0, a mask is dropped only if that lets in no negative.
-    """
-    kept = list(range(len(masks)))
-    while kept:
-        meeting, without = _without_each(masks[kept])
-        now, wider = rows.weigh(meeting & sides), rows.weigh(without[:, None] & sides)
-        if price:
-            worths = np.where(now[0] * wider[:, 1] > now[1] * wider[:, 0], gains(now, wider), 0)
-        else:
-            worths = np.where(wider[:, 1] > now[1], np.inf, now[0] - wider[:, 0])
-        if worths.min() > price:
-            break
-        del kept[int(np.flatnonzero(worths <= worths.min() + LEAST_GAIN)[-1])]
-    return kept
+    """The positions of the masks that are worth their price in a conjunction."""
+    return native.Shedder(masks, sides, rows.weights).keep(price)
 
 
 def prune(pool: Literals, term: list[int], sides: Mask, price: float) -> Term:
@@ -144,7 +121,7 @@ def widen(pool: Literals, term: Term, sides: Mask, price: float) -> Term:
     if penalty <= 0:
         return term
     for index in range(len(literals)):
-        others = _without_each(pool.masks(literals))[1][index] & sides
+        others = np.bitwise_and.reduce(pool.masks(literals[:index] + literals[index + 1 :])) & sides
         positive, negative = pool.weigh(others, EVERY_ROW)
         scores = reward * positive - penalty * negative
         if scores.max() > scores[literals[index]] + price:

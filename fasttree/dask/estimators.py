@@ -1,6 +1,5 @@
 """The estimators that take Dask arrays and frames."""
 
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -18,6 +17,7 @@ from fasttree.dask.schema import learn_schema
 from fasttree.dask.targets import Reading, SpreadRows, SpreadTargets
 from fasttree.data.sources import check_shape
 from fasttree.growth import stages
+from fasttree.growth.far_targets import FarTargets
 from fasttree.growth.units import in_numbers
 from fasttree.kernels.workers import Workers
 from fasttree.learners.checks import check_n_jobs, check_verbose
@@ -80,16 +80,20 @@ class _OnDask(MofNTree):
             parts = [[X.read(None)[index] for index in kept], ys, weights]
             super().fit(*rounds.run(task(_join, *part) for part in parts if part))
             return
-        targets = spread.weigh()
-        assert isinstance(targets.rows, SpreadRows)
+        options = self._options()
+        targets, extremes = spread.weigh(options.prunes)
+        rows = targets.rows
+        assert isinstance(rows, SpreadRows)
         schema = learn_schema(X, kept, spread.row_sets(), self.categorical_features, rounds)
         raw = RawTable(X, kept, lengths, schema, *rounds.keep([dask.delayed(schema, traverse=False)]))
         with Progress("Fitting", check_verbose(self.verbose)) as progress, Workers(self.n_jobs) as workers:
-            builder = self._builder(partial(building.prepare, raw, spread, targets.rows, rounds, workers), targets)
-            tree, path = stages.learn(builder, targets.rows, self._options(), progress.report)
-            if (ruler := spread.reading.ruler) is not None:
+            builder = self._builder(partial(building.prepare, raw, spread, rows, rounds, workers), targets)
+            tree, path = stages.learn(builder, rows, options, progress.report)
+            if extremes is not None and (ruler := spread.reading.ruler) is not None:
+                take = partial(building.gather, raw, spread, rows, rounds=rounds)
+                far = FarTargets(extremes, ruler, targets.class_scales[0], take)
                 spread.reading = replace(spread.reading, reads_remainders=True)
-                tree, path = in_numbers(tree, path, ruler, partial(builder.count, row_sets=[targets.rows]))
+                tree, path = in_numbers(tree, path, ruler, partial(builder.count, row_sets=[rows]), far)
         self.tree_, self.size_path_ = tree, path
         self.schema_ = schema
         self._remember(targets)
@@ -97,15 +101,15 @@ class _OnDask(MofNTree):
     def to_local(self) -> Any:
         """The same model as the local estimator, which needs no Dask."""
         model = self._local()
-        vars(model).update(vars(copy(self)))
+        vars(model).update(vars(self))
         return model
 
     def apply(self, X: Any) -> Any:
         """The number of the leaf that each row reaches. It is lazy if X is."""
+        self._fitted_tree()
         return self._lazily("apply", X, np.empty(0, np.intp))
 
     def _lazily(self, method: str, X: Any, empty: Any, columns: Any = None) -> Any:
-        self._fitted_tree()
         model = self.to_local()
         if not dask.is_dask_collection(X):
             return getattr(model, method)(X)
@@ -144,4 +148,5 @@ class DaskMofNTreeRegressor(_OnDask, MofNTreeRegressor):
 
     def predict(self, X: Any) -> Any:
         """Each row's number: a lazy array for a Dask array, and a lazy Series for a Dask frame."""
+        self._fitted_tree()
         return self._lazily("predict", X, np.empty(0))

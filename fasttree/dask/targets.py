@@ -1,6 +1,7 @@
 """The targets and weights of partitions, read as those of the whole table would be."""
 
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from dask.delayed import Delayed
 from numpy.typing import NDArray
 
 from fasttree.dask.rounds import Rounds, task
+from fasttree.data.extremes import Extremes
 from fasttree.data.row_sets import RowSet
 from fasttree.data.steps import Ruler, coarser_units
 from fasttree.data.targets import Targets, encode_labels, group_rows, read_numbers
@@ -35,8 +37,6 @@ class Glance(NamedTuple):
 
     classes: NDArray[Any]
     weight_range: WeightRange
-    lowest: float
-    highest: float
     mark: int
 
 
@@ -53,22 +53,29 @@ class Reading:
     reads_remainders: bool = False
 
     def glance(self, y: Any, weights: Any, start: int) -> Glance:
-        classes, numbers, (order, _, given), mark = self._read(y, weights, start, None)
-        kept = np.empty(0) if numbers is None else numbers[order]
-        bounds = kept.min(initial=np.inf), kept.max(initial=-np.inf)
-        return Glance(classes, WeightRange.of(given, len(order)), *bounds, mark)
+        classes, _, (order, _, given), mark = self._read(y, weights, start, None)
+        return Glance(classes, WeightRange.of(given, len(order)), mark)
+
+    def sum_up(self, y: Any, weights: Any, start: int, mark: int) -> tuple[Any, ...]:
+        """By class, the units, their squares and the copies, and then a numeric target's extremes."""
+        rows, numbers = self._weigh(y, weights, start, mark)
+        extremes = None if numbers is None else Extremes.of(numbers, rows)
+        return rows.totals, squared_units(rows), rows.copies_by_class, extremes
 
     def rows(self, y: Any, weights: Any, start: int, mark: int) -> RowSet:
+        rows, numbers = self._weigh(y, weights, start, mark)
+        if self.ruler is None:
+            return rows
+        measure = self.ruler.to_remainders if self.reads_remainders else self.ruler.to_steps
+        return replace(rows, steps=measure(numbers), n_bits=self.ruler.n_bits)
+
+    def _weigh(self, y: Any, weights: Any, start: int, mark: int) -> tuple[RowSet, Any]:
         assert self.weight_range is not None
         _, numbers, (order, bounds, given), _ = self._read(y, weights, start, mark)
         units = self.weight_range.to_units(given)
         if self.n_fine_units and units is not None:
             units = coarser_units(units, self.n_fine_units, self.weight_range.n_rows)
-        rows = RowSet(order, bounds, units, self.weight_range.has_repeats)
-        if self.ruler is None or numbers is None:
-            return rows
-        measure = self.ruler.to_remainders if self.reads_remainders else self.ruler.to_steps
-        return replace(rows, steps=measure(numbers), n_bits=self.ruler.n_bits)
+        return RowSet(order, bounds, units, self.weight_range.has_repeats), numbers
 
     def _read(self, y: Any, weights: Any, start: int, mark: int | None) -> tuple[Any, ...]:
         try:
@@ -108,10 +115,6 @@ class SpreadRows(RowSet):
         return int(self.copies.sum())
 
 
-def _sum_up(rows: RowSet) -> tuple[NDArray[Any], ...]:
-    return rows.totals, squared_units(rows), rows.copies_by_class
-
-
 class SpreadTargets:
     def __init__(self, parts: list[tuple[Delayed, Any, int]], reading: Reading, rounds: Rounds) -> None:
         """Each part has its targets, its weights, and the number of its first row."""
@@ -124,25 +127,29 @@ class SpreadTargets:
         self.reading = replace(reading, classes=self.classes, weight_range=self.weight_range)
 
     def row_sets(self) -> list[Delayed]:
-        parts = zip(self._parts, self._glances, strict=True)
-        return [task(self.reading.rows, y, w, start=start, mark=glance.mark) for (y, w, start), glance in parts]
+        return self._on_parts(self.reading.rows)
 
-    def weigh(self) -> Targets:
+    def weigh(self, prunes: bool) -> tuple[Targets, Extremes | None]:
         """Finish the reading, as data/targets.py and data/steps.py do for one table."""
-        totals, squares, copies = self._sum_up()
+        totals, squares, copies, ends = self._sum_up()
         class_scales = find_class_scales(self.reading.class_weight, self.classes, totals, squares)
-        has_repeats, n_bits = self.weight_range.has_repeats, 0
+        has_repeats, n_bits, extremes = self.weight_range.has_repeats, 0, None
         if self.reading.is_numeric:
             if not has_repeats:
                 self.reading = replace(self.reading, n_fine_units=int(totals[0]))
                 fine, totals = totals, self._sum_up()[0]
                 class_scales = class_scales * (fine / totals)
-            lowest, highest = min(g.lowest for g in self._glances), max(g.highest for g in self._glances)
-            ruler = Ruler.spanning(float(lowest), float(highest), int(totals[0]))
+            extremes = Extremes.join(ends)
+            ruler = Ruler.spanning(*extremes.limits(prunes), int(totals[0]))
             self.reading, n_bits = replace(self.reading, ruler=ruler), ruler.n_bits
         none = np.empty(0, np.int32), np.zeros(len(totals) + 1, np.int64), None
-        return Targets(self.classes, SpreadRows(*none, has_repeats, None, n_bits, totals, copies), class_scales)
+        rows = SpreadRows(*none, has_repeats, None, n_bits, totals, copies)
+        return Targets(self.classes, rows, class_scales), extremes
 
-    def _sum_up(self) -> tuple[NDArray[np.int64], NDArray[Any], NDArray[np.int64]]:
-        totals, squares, copies = zip(*self._rounds.run(task(_sum_up, rows) for rows in self.row_sets()), strict=True)
-        return np.sum(totals, axis=0), np.sum(squares, axis=0), np.array(copies)
+    def _sum_up(self) -> tuple[NDArray[np.int64], NDArray[Any], NDArray[np.int64], Sequence[Extremes]]:
+        totals, squares, copies, ends = zip(*self._rounds.run(self._on_parts(self.reading.sum_up)), strict=True)
+        return np.sum(totals, axis=0), np.sum(squares, axis=0), np.array(copies), ends
+
+    def _on_parts(self, read: Callable[..., Any]) -> list[Delayed]:
+        parts = zip(self._parts, self._glances, strict=True)
+        return [task(read, y, w, start=start, mark=glance.mark) for (y, w, start), glance in parts]

@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 from fasttree.kernels import native
 
 MOST_ROWS = 2**31 - 1
+MOST_COPIED_ROWS = 8192  # a column of so many takes about as long to copy as to open
 
 
 def readable(values: NDArray[Any]) -> NDArray[Any]:
@@ -94,15 +95,30 @@ class _Frame(Source):
     def __init__(self, frame: Any) -> None:
         self._frame = frame
         self.shape = frame.shape
-        self.names = tuple(frame.columns)
-        if len(set(self.names)) < len(self.names):
-            raise ValueError(f"X has more than one column called {Counter(self.names).most_common(1)[0][0]!r}.")
 
     def series(self, column: int) -> pd.Series:
         assert self.names is not None
         if isinstance(self._frame, pd.DataFrame):
             return self._frame[self.names[column]]
         return self._frame.get_column(self.names[column]).to_pandas()
+
+
+def _has_one_plain_type(frame: Any) -> bool:
+    if isinstance(frame, pd.DataFrame):
+        dtype, *others = set(frame.dtypes.tolist())
+        return not others and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+    dtype, *others = set(frame.schema.dtypes())
+    return not others and dtype.is_float()  # integers with a null would all become floats
+
+
+def _open_frame(frame: Any) -> Source:
+    check_shape(*frame.shape)
+    is_matrix = len(frame) <= MOST_COPIED_ROWS and _has_one_plain_type(frame)
+    source = _Array(frame.to_numpy()) if is_matrix else _Frame(frame)
+    source.names = names = tuple(frame.columns.tolist() if isinstance(frame, pd.DataFrame) else frame.columns)
+    if len(set(names)) < len(names):
+        raise ValueError(f"X has more than one column called {Counter(names).most_common(1)[0][0]!r}.")
+    return source
 
 
 def as_array(X: Any) -> Any:
@@ -120,9 +136,9 @@ def open_source(X: Any) -> Source:
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":
         source = _Array(X)
     elif isinstance(X, pd.DataFrame):
-        source = _Frame(X)
+        source = _open_frame(X)
     elif isinstance(frame := nw.from_native(X, pass_through=True), nw.DataFrame):
-        source = _Frame(frame)
+        source = _open_frame(frame)
     elif isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
     else:

@@ -22,36 +22,43 @@ _POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # those th
 
 @dataclass(frozen=True)
 class Ruler:
-    """s steps stand for the number (origin + s) * 2**exponent. No training row has more than 2**n_bits."""
+    """s steps stand for the number (origin + s) * 2**exponent. A target is first held within the limits.
+
+    No row has more than 2**n_bits.
+    """
 
     origin: float
     exponent: int
     n_bits: int
+    lowest: float
+    highest: float
 
     @classmethod
     def spanning(cls, lowest: float, highest: float, n_units: int) -> Self:
         n_bits = min(SUM_BITS - n_units.bit_length(), MOST_BITS)
         if lowest == highest:
             exponent = math.frexp(lowest)[1] - 53
-            return cls(math.ldexp(lowest, -exponent), exponent, n_bits)
+            return cls(math.ldexp(lowest, -exponent), exponent, n_bits, lowest, highest)
         size = math.frexp(max(-lowest, highest))[1]
         # The margin allows for rounding at both ends.
         span = (math.ldexp(highest, -size) - math.ldexp(lowest, -size)) * (1 + 2.0 ** (2 - n_bits))
         exponent = size + math.frexp(span)[1] - n_bits
-        return cls(float(math.floor(math.ldexp(lowest, -exponent))), exponent, n_bits)
+        return cls(float(math.floor(math.ldexp(lowest, -exponent))), exponent, n_bits, lowest, highest)
 
     def to_steps(self, numbers: NDArray[np.float64]) -> NDArray[np.int64]:
-        with np.errstate(over="ignore"):  # a row without weight may lie anywhere
-            steps = np.ldexp(numbers, -self.exponent)
+        steps = self._to_fractions(numbers)
         np.rint(steps, out=steps)
         steps -= self.origin
-        return steps.clip(0, 2.0**self.n_bits, out=steps).astype(np.int64)
+        return steps.astype(np.int64)
 
     def to_remainders(self, numbers: NDArray[np.float64]) -> NDArray[np.int64]:
         """What `to_steps` rounds away, from half a step under to half a step over, in as many bits again."""
-        with np.errstate(over="ignore"):
-            steps = np.ldexp(numbers, -self.exponent).clip(-1e300, 1e300)
+        steps = self._to_fractions(numbers)
         return np.rint((steps - np.rint(steps)) * 2.0**self.n_bits).astype(np.int64) + 2 ** (self.n_bits - 1)
+
+    def _to_fractions(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+        held = numbers.clip(self.lowest, self.highest)
+        return np.ldexp(held, -self.exponent, out=held)
 
     def to_lengths(self, steps: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.ldexp(steps, self.exponent)
@@ -73,13 +80,12 @@ def coarser_units(units: NDArray[np.int64], n_units: int, n_rows: int) -> NDArra
     return ((units + (1 << (shift - 1))) >> shift).clip(1)
 
 
-def with_steps(targets: Targets) -> tuple[Targets, Ruler]:
+def with_steps(targets: Targets, limits: tuple[float, float]) -> tuple[Targets, Ruler]:
     assert targets.numbers is not None
     rows, class_scales = targets.rows, targets.class_scales
     if rows.weights is not None and not rows.has_repeats:
         rows = replace(rows, weights=coarser_units(rows.weights, int(rows.totals[0]), len(rows.order)))
         class_scales = class_scales * (targets.rows.totals / rows.totals)
-    numbers = targets.numbers if len(rows.order) == len(targets.numbers) else targets.numbers[rows.order]
-    ruler = Ruler.spanning(float(numbers.min()), float(numbers.max()), int(rows.totals[0]))
+    ruler = Ruler.spanning(*limits, int(rows.totals[0]))
     rows = replace(rows, steps=ruler.to_steps(targets.numbers), n_bits=ruler.n_bits)
     return replace(targets, rows=rows, class_scales=class_scales), ruler

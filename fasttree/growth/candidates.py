@@ -1,6 +1,7 @@
 """The conditions that a checklist is made from."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +35,23 @@ class Candidates:
 
     def clashes(self) -> NDArray[np.bool_]:
         """For each pair of literals: whether one repeats, implies or undoes the other. A range's two ends do not."""
-        columns = np.repeat([condition.column for condition in self.conditions], 2)
-        thresholds = np.repeat([c.threshold if c.codes is None else np.inf for c in self.conditions], 2)
-        is_end, sides = np.isfinite(thresholds), np.arange(len(columns)) & 1
-        is_range = (is_end & is_end[:, None]) & (sides != sides[:, None]) & (thresholds != thresholds[:, None])
-        return (columns == columns[:, None]) & ~is_range
+        columns = np.array([condition.column for condition in self.conditions])
+        thresholds = np.array([c.threshold if c.codes is None else np.inf for c in self.conditions])
+        ones, others = (columns == columns[:, None]).nonzero()
+        is_range = np.isfinite(thresholds[ones]) & np.isfinite(thresholds[others])
+        is_range &= thresholds[ones] != thresholds[others]
+        clashes = np.zeros((len(columns), 2, len(columns), 2), bool)
+        for side in range(2):
+            clashes[ones, side, others, side], clashes[ones, side, others, 1 - side] = True, ~is_range
+        return clashes.reshape(2 * len(columns), -1)
+
+
+def first_smallest(values: NDArray[np.float64], n: int) -> NDArray[np.intp]:
+    """The first n places of a stable sort."""
+    if not 0 < n < len(values):
+        return values.argsort(kind="stable")[:n]
+    places = np.flatnonzero(values <= np.partition(values, n - 1)[n - 1])
+    return places[values[places].argsort(kind="stable")[:n]]
 
 
 def _impurities(yes: NDArray[np.float64], totals: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -55,16 +68,16 @@ def _threshold_cuts(
         shares = np.arange(1, n_wanted) / n_wanted
         grid = below.sum(axis=1).searchsorted(shares * shares * (3 - 2 * shares) * below[-1].sum())
         chosen = np.union1d(grid.clip(0, chosen[-1]), _impurities(below[:-1], totals).argmin())
-    cuts, yes = [], []
+    cuts, yes, has_missing = [], [], bool(counts[0].any())
     for index in chosen.tolist():
         low, high = bins.offsets[column] + codes[index : index + 2]
         # Where the next bin has many values, any threshold in it is as good a candidate as its edge.
         top = bins.edges[high] if np.isnan(bins.only_values[high]) else bins.only_values[high]
         threshold = native.round_threshold(bins.edges[low], top, bins.kinds[column])
-        for with_missing in (False, True)[: 1 + int(counts[0].any())]:
+        for with_missing in (False, True)[: 1 + has_missing]:
             cuts.append(Condition(column, threshold, None, False, with_missing))
             yes.append(below[index] + with_missing * counts[0])
-    if counts[0].any() and len(codes):
+    if has_missing and len(codes):
         cuts.append(Condition(column, np.inf, None, False, False))
         yes.append(below[-1])
     return cuts, np.reshape(yes, (-1, 2))
@@ -86,19 +99,40 @@ def _category_cuts(
     return cuts, np.reshape([counts[chosen].sum(axis=0) for chosen in sets], (-1, 2))
 
 
+def _least_impurities(histograms: NDArray[np.int64], bins: Bins) -> NDArray[np.float64]:
+    """By column: no cut does better, with its missing values on either side."""
+    starts, sizes, totals = bins.offsets[:-1], np.diff(bins.offsets), histograms[:, : bins.offsets[1]].sum(axis=1)
+    # Every column has the same totals, so one running sum serves them all.
+    steps = histograms.T.copy()
+    steps[starts[1:]] -= totals
+    with_missing = steps.cumsum(axis=0)
+    impurities = _impurities(with_missing.astype(np.float64), totals)
+    if (missing := with_missing[starts]).any():
+        without = with_missing - missing.repeat(sizes, axis=0)
+        impurities = np.minimum(impurities, _impurities(without.astype(np.float64), totals))
+    is_category = bins.kinds == native.VALUE_KINDS.index("category")
+    return np.where(is_category, -np.inf, np.minimum.reduceat(impurities, starts))
+
+
 def find_candidates(histograms: NDArray[np.int64], bins: Bins, most_cuts: int) -> Candidates:
     """Every cut of a small table. A larger one gives a grid in each column, and keeps the cuts that are best alone."""
     n_columns, most_cuts = len(bins.kinds), min(most_cuts, MOST_CUTS)
     n_wanted = max(most_cuts // n_columns, LEAST_CUTS_A_COLUMN)
-    conditions, has_missing, impurities = [], [], []
-    for column in range(n_columns):
+    bounds = _least_impurities(histograms, bins)
+    found: dict[int, tuple[list[Condition], NDArray[np.float64]]] = {}
+    best = np.empty(0)
+    for column in bounds.argsort().tolist():
+        if len(best) == most_cuts and bounds[column] > best[-1] * (1 + 1e-9):
+            break
         counts = histograms[:, bins.offsets[column] : bins.offsets[column + 1]].T.astype(np.float64)
         if native.VALUE_KINDS[bins.kinds[column]] == "category":
             cuts, yes = _category_cuts(column, counts, n_wanted)
         else:
             cuts, yes = _threshold_cuts(column, counts, bins, n_wanted)
-        conditions += cuts
-        has_missing += [bool(counts[0].any())] * len(cuts)
-        impurities.append(_impurities(yes, counts.sum(axis=0)))
-    kept = np.sort(np.concatenate(impurities).argsort(kind="stable")[:most_cuts]).tolist()
-    return Candidates([conditions[i] for i in kept], [has_missing[i] for i in kept], bins)
+        found[column] = cuts, _impurities(yes, counts.sum(axis=0))
+        best = np.sort(np.append(best, found[column][1]), kind="stable")[:most_cuts]
+    by_column, impurities = zip(*(found[column] for column in sorted(found)), strict=True)
+    conditions = list(chain.from_iterable(by_column))
+    kept = [conditions[index] for index in np.sort(first_smallest(np.concatenate(impurities), most_cuts)).tolist()]
+    has_missing = histograms[:, bins.offsets[:-1]].any(axis=0)
+    return Candidates(kept, has_missing[[condition.column for condition in kept]].tolist(), bins)

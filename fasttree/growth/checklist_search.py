@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fasttree.data.row_sets import RowSet
 from fasttree.growth.builder import Builder
-from fasttree.growth.candidates import Candidates
+from fasttree.growth.candidates import Candidates, first_smallest
 from fasttree.kernels import native
 
 Sets = NDArray[np.int32]  # a row of literals for each checklist
@@ -100,9 +100,7 @@ class ChecklistSearch:
 
     def _best_extensions(self, sets: Sets, scores: NDArray[np.float64], width: int) -> Sets:
         # A set can be reached once from each of its subsets.
-        flat, n_taken = scores.ravel(), min(width * (sets.shape[1] + 1), scores.size)
-        places = np.flatnonzero(flat <= min(np.partition(flat, n_taken - 1)[n_taken - 1], np.finfo(float).max))
-        places = places[flat[places].argsort(kind="stable")[:n_taken]]
+        places = first_smallest(scores.ravel(), min(width * (sets.shape[1] + 1), np.count_nonzero(scores < np.inf)))
         longer = np.column_stack([sets[places // scores.shape[1]], places % scores.shape[1]]).astype(np.int32)
         return _distinct(np.sort(longer, axis=1))[:width]
 

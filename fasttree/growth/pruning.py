@@ -20,7 +20,7 @@ class Pruner:
 
     def __init__(self, tree: Tree, leaf_costs: NDArray[np.float64], bins: Bins, least_rows: float = 1) -> None:
         self.tree, self.leaf_costs = tree, leaf_costs
-        self.roots = tree.roots()
+        self.roots, self.n_roots = tree.roots(), tree.n_roots
         self._sizes = tree.tests.sizes
         self._surcharges = native.surcharges(tree.tests, bins.offsets)
         # Revising a test can starve the nodes below it.
@@ -37,16 +37,22 @@ class Pruner:
     def budgets(self, price: float, limit: int) -> native.Budgets:
         return native.Budgets(self.tree.first_child, self._sizes, self._allowed_costs, self._test_costs(price), limit)
 
-    def leaves(self, keeps: Keeps) -> NDArray[np.bool_]:
-        return self.tree.nodes_under(keeps) & ~keeps
+    def leaves(self, keeps: Keeps) -> NDArray[np.intp]:
+        """In order. Its cost follows the subtrees, which are mostly a small part of what was grown."""
+        children = self.tree.first_child[keeps.nonzero()[0], None] + np.arange(2)
+        nodes = np.concatenate([np.arange(self.n_roots), children.ravel()])
+        return nodes[~keeps[nodes]]
 
     def sizes(self, keeps: Keeps) -> NDArray[Any]:
         """By tree."""
-        return np.bincount(self.roots, self._sizes * keeps)
+        kept = keeps.nonzero()[0]
+        return np.bincount(self.roots[kept], self._sizes[kept], self.n_roots)
 
     def costs(self, keeps: Keeps, price: float) -> NDArray[Any]:
         """By tree."""
-        return np.bincount(self.roots, self.leaf_costs * self.leaves(keeps) + self._test_costs(max(price, 0)) * keeps)
+        costs, leaves = self._test_costs(max(price, 0)) * keeps, self.leaves(keeps)
+        costs[leaves] = self.leaf_costs[leaves]
+        return np.bincount(self.roots, costs)
 
     def _test_costs(self, price: float) -> NDArray[np.float64]:
         return price * self._sizes + self._surcharges * (price >= 0)

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from fasttree.data.steps import ByNode, Ruler
+from fasttree.growth.far_targets import FarTargets
 from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 
 ROUNDING_SHARE = 1e-4  # of a pruned leaf's standard error
-# A step is coarse for a leaf whose targets deviate by fewer than this many, as beside a far outlier.
+# A step is coarse for a leaf whose targets deviate by fewer than this many, as beside a far group.
 FEW_STEPS = 2.0**20
 LEAST_COARSE_SHARE = 0.01  # of the weight
 
@@ -32,7 +33,7 @@ def _convert(tree: Tree, ruler: Ruler, is_pruned: bool, remainders: Tree | None)
 
 
 def in_numbers(
-    tree: Tree, path: SizePath | None, ruler: Ruler, count_remainders: Callable[[Tree], Tree]
+    tree: Tree, path: SizePath | None, ruler: Ruler, count_remainders: Callable[[Tree], Tree], far: FarTargets
 ) -> tuple[Tree, SizePath | None]:
     """`count_remainders` gives the same tree with the moments of Ruler.to_remainders. It costs a pass over the rows."""
 
@@ -40,7 +41,8 @@ def in_numbers(
         assert tree.moments is not None
         weights, is_coarse = tree.class_weights[:, 0], (tree.first_child < 0) & (tree.moments[:, 1] < FEW_STEPS)
         needs_remainders = weights[is_coarse].sum() >= LEAST_COARSE_SHARE * weights[0]
-        return _convert(tree, ruler, path is not None, count_remainders(tree) if needs_remainders else None)
+        remainders = count_remainders(tree) if needs_remainders else None
+        return far.restore(_convert(tree, ruler, path is not None, remainders))
 
     converted = convert(tree)
     if path is None:

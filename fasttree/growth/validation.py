@@ -37,7 +37,8 @@ class Judge:
         self.node_losses = loss.of_held(pruner.tree, held, loss.judging_strength)
 
     def by_style(self, node_values: NDArray[np.float64], keeps: Keeps) -> NDArray[Any]:
-        return np.bincount(self._styles, node_values * self.pruner.leaves(keeps))
+        leaves = self.pruner.leaves(keeps)
+        return np.bincount(self._styles[leaves], node_values[leaves])
 
     def choose(self, thrift: float, budget: int | None = None) -> Verdict:
         """Twice the conditions must lower the loss by the share `thrift`: of what is left, or if less, of the gain."""

@@ -38,6 +38,7 @@ cdef class Binned:
     cdef bint is_sparse
     cdef int64_t[::1] row_starts
     cdef int32_t[::1] row_bins
+    cdef int32_t[::1] bin_columns
     cdef uint16_t[::1] zero_codes
     cdef const int64_t[::1] offsets
     cdef const double[::1] edges
@@ -55,6 +56,7 @@ cdef class Binned:
         self.is_wide = np.diff(bins.offsets).max() > 256
         if is_sparse:
             self.is_sparse, self.cells_a_row = True, 1 + <double>raw.n_cells / raw.n_rows
+            self.bin_columns = np.arange(raw.n_columns, dtype=np.int32).repeat(np.diff(bins.offsets))
             self.codes = np.empty((0, raw.n_columns), np.uint8)
             return
         if padded is None:

@@ -179,13 +179,10 @@ def bin_sparse(Binned table):
     """Fill in the bins of a table whose columns are all sparse."""
     cdef Finder finder
     cdef Layout stored
-    cdef Columns values
+    cdef Columns values = table.raw.stored_values()
     cdef const int32_t* rows
     cdef double block[BLOCK]
     cdef intp column, start, n, i, cell = 0
-    layouts = np.array(table.raw.layouts)
-    layouts[:, 3] = 0
-    values = Columns(layouts, 0, table.raw)  # each column's stored values, as if they were all its rows
     cdef uint16_t[::1] codes = np.empty(table.raw.n_cells + 1, np.uint16)
     starts = np.zeros(table.raw.n_rows + 2, np.int64)
     cdef int64_t[::1] next_free = starts

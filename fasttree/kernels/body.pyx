@@ -9,6 +9,7 @@
 # merit      a test's gain in bits, less what its conditions cost
 
 include "common.pyx"
+include "sorting.pyx"
 include "columns.pyx"
 include "conditions.pyx"
 include "predict.pyx"
@@ -23,6 +24,7 @@ include "routing.pyx"
 include "survey.pyx"
 include "impurity.pyx"
 include "sweep.pyx"
+include "bin_counts.pyx"
 include "scan.pyx"
 include "bits.pyx"
 include "bands.pyx"

@@ -26,7 +26,7 @@ cdef class Chooser:
     cdef TestView incumbents
     cdef intp sample_size
     cdef double column_share, least_probed_rows
-    cdef Buffer best_memory, rank_memory, sample_memory, histogram_memory
+    cdef Buffer best_memory, rank_memory, sample_memory
     cdef Cut* best_cuts  # by column
     cdef int64_t[::1] spans  # of the open node, by the scorer's classes
     cdef intp[::1] n_drawn
@@ -45,10 +45,10 @@ cdef class Chooser:
         self.least_probed_rows = settings.least_probed_rows
         self.n_seeds = min(settings.n_seeds, WIDEST_BEAM)
         self.best_memory, self.rank_memory, self.sample_memory = Buffer(), Buffer(), Buffer()
-        self.histogram_memory = Buffer()
         self.best_cuts = <Cut*>self.best_memory.reserve(table.n_columns * sizeof(Cut))
         self.spans = np.empty(2 * len(scoring.class_scales), np.int64)
         self.n_drawn = np.empty(self.scorer.labels.shape[0], np.intp)
+        self.column_share = 1
         self.n_bins = table.offsets[table.n_columns]
 
     def propose(self, Rows rows, const int64_t[:, :, ::1] histograms, request, intp first, intp stop):
@@ -71,60 +71,57 @@ cdef class Chooser:
                     self.spans[2 * k] = spans[node, self.scorer.labels[k], 0]
                     self.spans[2 * k + 1] = spans[node, self.scorer.labels[k], 1]
                 self.histograms = &histograms[slots[node], 0, 0] if slots[node] >= 0 else NULL
-                if self.table.is_sparse and slots[node] < 0:
-                    self.count_if_cheaper(rows, &spans[node, 0, 0], spans.shape[1])
+                if self.histograms == NULL:
+                    self.scanner.open_rows(&rows.order[0], rows.weights_from(0), rows.targets_from(0), &self.spans[0])
                 self.propose_for(rows, node, &totals[node, 0], scramble(seeds[node]))
         return self.writer.to_arrays()
 
-    cdef int count_if_cheaper(self, Rows rows, const int64_t* spans, intp n_spans) except -1 nogil:
-        """Sparse rows are slow to read a column at a time, so all but the smallest nodes get histograms."""
-        cdef intp k, n_rows = 0, n_counts = self.scorer.n_labels * self.n_bins
-        for k in range(n_spans):
-            n_rows += spans[2 * k + 1] - spans[2 * k]
-        if 4 * n_rows * self.table.n_columns < n_counts:
-            return 0
-        cdef int64_t* histograms = <int64_t*>self.histogram_memory.zeros(8 * n_counts)
-        for k in range(n_spans):
-            count_sparse(rows, spans[2 * k], spans[2 * k + 1], histograms + k * self.n_bins)
-        self.histograms = histograms
-        return 0
-
-    cdef int load(self, Rows rows, intp column) except -1 nogil:
+    cdef int load(self, intp column) except -1 nogil:
         if self.histograms != NULL:
             return self.scanner.load_histogram(column, self.histograms, self.n_bins)
-        return self.scanner.load_rows(
-            column, &rows.order[0], rows.weights_from(0), &self.spans[0], False, rows.targets_from(0))
+        return self.scanner.load_open_rows(column)
 
-    cdef int propose_for(self, Rows rows, intp node, const int64_t* totals, uint64_t seed) except -1 nogil:
-        cdef double charge = self.search.charge, merit = -INFINITY
-        cdef intp seeds[WIDEST_BEAM]
-        cdef intp column, n_seeds, best_column = -1, grid_size = self.grid_size
-        cdef bint may_search = self.search.max_size > 1 and self.scorer.ceiling(2 * charge) > -charge
+    cdef int scan_columns(self, uint64_t seed, intp grid_size, intp* best_column) except -1 nogil:
+        """Find each column's best cut and the best of all, or -1. With a grid, offer the search its cuts too."""
+        cdef double merit = -INFINITY
+        cdef intp column
         cdef Cut* cut
-        cdef Draft incumbent
-        if may_search:
-            grid_size = min(grid_size, max(
-                MOST_MATRIX_BITS // (self.plan_sample() * min(self.table.n_columns, self.most_columns)), 2))
         self.scorer.tabulate(self.n_bins)
         self.scanner.pool.used = self.search.n_cuts = 0
+        best_column[0] = -1
         for column in range(self.table.n_columns):
-            if self.stop.is_set:
-                return 0
-            if scramble(seed - column) >> 11 >= self.column_share * 2.0 ** 53:
-                self.best_cuts[column].merit = -INFINITY
-                self.search.n_occupied[column] = 0
-                continue
-            self.load(rows, column)
-            self.search.n_occupied[column] = self.scanner.n
-            self.writer.has_missing[column] = self.scanner.has_missing
             cut = &self.best_cuts[column]
+            cut.merit, self.search.n_occupied[column] = -INFINITY, 0
+            if self.stop.is_set or (self.histograms == NULL and self.scanner.is_all_zeros(column)):
+                continue
+            if self.column_share < 1 and scramble(seed - column) >> 11 >= self.column_share * 2.0 ** 53:
+                continue
+            self.load(column)
+            if self.scanner.n > 1 or self.table.is_mixed(column, self.scanner.codes[0]):
+                self.search.n_occupied[column] = self.scanner.n
+            self.writer.has_missing[column] = self.scanner.has_missing
             self.find_best_cut(cut)
             if cut.merit > merit + self.scorer.tolerance:
-                merit, best_column = cut.merit, column
-            if may_search and cut.merit > -INFINITY:
+                merit, best_column[0] = cut.merit, column
+            if grid_size and cut.merit > -INFINITY:
                 self.offer_cuts(cut, grid_size)
+        return 0
+
+    cdef int propose_for(self, Rows rows, intp node, const int64_t* totals, uint64_t seed) except -1 nogil:
+        cdef double charge = self.search.charge
+        cdef intp seeds[WIDEST_BEAM]
+        cdef intp n_seeds, best_column, grid_size = 0
+        cdef bint may_search = self.search.max_size > 1 and self.scorer.ceiling(2 * charge) > -charge
+        cdef Draft incumbent
+        if may_search:
+            grid_size = min(self.grid_size, max(
+                MOST_MATRIX_BITS // (self.plan_sample() * min(self.table.n_columns, self.most_columns)), 2))
+        self.scan_columns(seed, grid_size, &best_column)
+        if self.stop.is_set:
+            return 0
         if best_column < 0:
-            return self.propose_rivals(rows, node, merit)
+            return self.propose_rivals(rows, node, -INFINITY)
+        cdef double merit = self.best_cuts[best_column].merit
         # Under softness, a test may be worth its conditions although a single cut is as good on these rows.
         may_search = may_search and self.scorer.ceiling(2 * charge) > (
             4 * charge if self.search.tally.softness else merit)
@@ -144,7 +141,7 @@ cdef class Chooser:
                     self.writer.skip_survey(&self.search.base[0])
                 return 0
         self.writer.write_single(node, self.best_cuts[best_column], charge)
-        self.load(rows, best_column)
+        self.load(best_column)
         self.writer.skip_survey(self.scanner.count_cut(&self.best_cuts[best_column]))
         self.propose_rivals(rows, node, merit)
         if may_search and self.search.best.n > 1:
@@ -202,7 +199,7 @@ cdef class Chooser:
                 continue
             n_known = self.search.n_occupied[column] - self.writer.has_missing[column]
             if self.is_exact or merit == -INFINITY or n_known == 1:
-                self.load(rows, column)
+                self.load(column)
                 # A number's bounds are loose at both ends of a column, and one window would take in all between.
                 first, n_parts = self.scanner.has_missing, 1 + (rows.is_numeric and merit > -INFINITY)
                 for with_missing in range(1 + self.scanner.has_missing):
@@ -218,9 +215,10 @@ cdef class Chooser:
         """Give the search a column's best cut, and a grid of others."""
         cdef intp index, n = self.scanner.n, passed = 0
         cdef double total = 0, below = 0, quantile
+        cdef const double* weights = self.scanner.weigh_bins()
         cdef bint is_wanted
         for index in range(n):
-            total += self.scanner.bin_weight(index)
+            total += weights[index]
         if self.table.is_category(best.column):
             if best.levels >= 0:
                 self.search.add_cut(best[0])
@@ -228,15 +226,15 @@ cdef class Chooser:
                 if n == 2:  # each category is the other's negation
                     is_wanted = self.search.is_classic
                 else:
-                    is_wanted = n <= 3 * grid_size or self.scanner.bin_weight(index) * 3 * grid_size >= total
+                    is_wanted = n <= 3 * grid_size or weights[index] * 3 * grid_size >= total
                 if is_wanted or best.levels < 0 and self.scanner.codes[index] == best.first:
                     self.search.add_cut(self.scanner.cut_of_level(index, self.search.is_classic))
             return 0
         if self.scanner.has_missing:
-            total -= self.scanner.bin_weight(0)
+            total -= weights[0]
         quantile = total * grid_share(0, grid_size)
         for index in range(self.scanner.has_missing, n - 1):
-            below += self.scanner.bin_weight(index)
+            below += weights[index]
             is_wanted = n - 1 <= grid_size or self.scanner.codes[index] == best.last
             while passed < grid_size and below >= quantile:
                 is_wanted = True
@@ -285,7 +283,7 @@ cdef class Chooser:
             return 0
         draft.m = self.incumbents.m[node]
         for index in range(self.incumbents.starts[node], self.incumbents.starts[node + 1]):
-            self.load(rows, self.incumbents.conditions[index].column)
+            self.load(self.incumbents.conditions[index].column)
             n_held = self.scanner.copy_condition(self.incumbents, index, &cut)
             negated = self.incumbents.conditions[index].negated
             if 0 < n_held < self.scanner.n:
@@ -299,23 +297,27 @@ cdef class Chooser:
 
     cdef intp keep_best_columns(self, intp* seeds) except -1 nogil:
         """Drop the cuts of all but the best columns, and list the best cuts of the very best. Returns how many."""
-        cdef intp n = self.table.n_columns, column, index, kept = 0, n_seeds = 0
-        cdef Keyed* order = <Keyed*>self.rank_memory.reserve(n * (2 * sizeof(Keyed) + sizeof(intp)))
-        cdef intp* ranks = <intp*>(order + 2 * n)
+        cdef intp n = 0, n_columns = self.table.n_columns, column, index, kept = 0, n_seeds = 0
+        cdef intp* ranks = <intp*>self.rank_memory.reserve(n_columns * (sizeof(intp) + 2 * sizeof(Keyed)))
+        cdef Keyed* keyed = <Keyed*>(ranks + n_columns)
         cdef Cut cut
         cdef const Cut* best
-        for column in range(n):
-            order[column] = Keyed(-self.best_cuts[column].merit, column)
-        order = sort_keyed(order, n)
+        for column in range(n_columns):
+            keyed[n] = Keyed(-self.best_cuts[column].merit, column)
+            n += self.best_cuts[column].merit > -INFINITY
+        cdef Keyed* order = sort_keyed(keyed, n)
         # A column within a tie of its better neighbour takes that neighbour's key, and so ranks by position.
         for index in range(n):
             ranks[order[index].index] = index
             if index and order[index].key <= order[index - 1].key + self.scorer.tolerance:
                 ranks[order[index].index] = ranks[order[index - 1].index]
-        order = <Keyed*>self.rank_memory.data
-        for column in range(n):
-            order[column] = Keyed(ranks[column], column)
-        order = sort_keyed(order, n)
+        # Only those that may be kept are sorted again.
+        n = 0
+        for column in range(n_columns):
+            if self.best_cuts[column].merit > -INFINITY and ranks[column] < self.most_columns:
+                keyed[n] = Keyed(ranks[column], column)
+                n += 1
+        order = sort_keyed(keyed, n)
         for index in range(n):
             ranks[order[index].index] = index
         for index in range(self.search.n_cuts):

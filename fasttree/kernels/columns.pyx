@@ -1,6 +1,6 @@
 # Reading the caller's own memory, of any real type and stride, as float64.
 
-from libc.stdint cimport int8_t, int16_t, int32_t, uint32_t, uintptr_t
+from libc.stdint cimport int8_t, int16_t, uintptr_t
 
 ctypedef fused value_t:
     float
@@ -90,6 +90,12 @@ cdef class Columns:
         """Those that are stored."""
         layouts = np.asarray(self.layouts)
         return int(np.where(layouts[:, 3], layouts[:, 4], self.n_rows).sum())
+
+    cdef Columns stored_values(self):
+        """Each sparse column's stored values, as if they were all its rows."""
+        layouts = np.array(self.layouts)
+        layouts[:, 3] = 0
+        return Columns(layouts, 0, self)
 
     cdef inline const Layout* layout(self, intp column) noexcept nogil:
         return <const Layout*>&self.layouts[column, 0]

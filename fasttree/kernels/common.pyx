@@ -1,7 +1,7 @@
-# Types, scratch memory, hashing and sorting.
+# Types, scratch memory and hashing.
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memset
 
@@ -94,34 +94,3 @@ cdef inline void set_bit(uint64_t* words, intp index) noexcept nogil:
 
 cdef inline intp words_for(intp n_bits) noexcept nogil:
     return (n_bits + 63) >> 6
-
-
-cdef struct Keyed:
-    double key
-    intp index
-
-
-cdef Keyed* sort_keyed(Keyed* items, intp n) noexcept nogil:
-    """A stable merge sort. `items` has room for 2n, and the result is in one of its halves."""
-    cdef Keyed* merged = items + n
-    cdef intp width = 1, start, left, middle, right, stop, out
-    cdef bint from_right
-    while width < n:
-        start = 0
-        while start < n:
-            left = out = start
-            right = middle = min(start + width, n)
-            stop = min(middle + width, n)
-            while left < middle and right < stop:
-                from_right = items[right].key < items[left].key
-                merged[out] = items[left + from_right * (right - left)]
-                out += 1
-                right += from_right
-                left += 1 - from_right
-            if left < middle:
-                right = left
-            memcpy(merged + out, items + right, (stop - out) * sizeof(Keyed))
-            start = stop
-        items, merged = merged, items
-        width *= 2
-    return items

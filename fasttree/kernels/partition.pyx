@@ -28,14 +28,9 @@ cdef void read_positions(
 
 
 cdef intp code_of(Binned table, intp column, double value) noexcept nogil:
-    cdef intp low = 1, high = table.n_codes(column) - 1, middle
-    while low < high:
-        middle = (low + high) >> 1
-        if table.edge(column, middle) < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    cdef int32_t n_below
+    count_below(&table.edges[table.offsets[column] + 1], table.n_codes(column) - 2, &value, 1, &n_below)
+    return 1 + n_below
 
 
 cdef void count_condition(

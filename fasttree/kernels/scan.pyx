@@ -1,4 +1,4 @@
-# One column's class counts at a node, and the cuts that they suggest.
+# The cuts that one column's counts suggest.
 
 cdef enum:
     MOST_ORDERS = 32  # classes by whose share a column's categories are ordered
@@ -23,122 +23,22 @@ cdef inline double bits_for_one_more(intp n, intp size) noexcept nogil:
 
 
 @cython.final
-cdef class Scanner:
-    cdef Binned table
-    cdef Scorer scorer
+cdef class Scanner(BinCounts):
     cdef Sweep sweep
     cdef Buffer pool  # the category sets of the node's cuts
-    cdef Buffer dense_memory, seen_memory, code_memory, count_memory, order_memory, surcharge_memory
-    cdef intp column
-    cdef intp n  # occupied bins
-    cdef int32_t* codes
-    cdef double* counts  # by occupied bin, then class
-    cdef bint has_missing
+    cdef Buffer order_memory, surcharge_memory
     cdef double lowest, highest  # of the node's targets about the centre; `lowest` is NaN if they are not known
 
     def __init__(self, Binned table, Scorer scorer):
-        self.table = table
-        self.scorer = scorer
+        super().__init__(table, scorer)
         self.sweep = Sweep(scorer)
-        self.pool, self.dense_memory, self.seen_memory = Buffer(), Buffer(), Buffer()
-        self.code_memory, self.count_memory = Buffer(), Buffer()
-        self.order_memory, self.surcharge_memory = Buffer(), Buffer()
-
-    cdef inline const double* bin(self, intp index) noexcept nogil:
-        return self.counts + index * self.scorer.n_classes
-
-    cdef inline double bin_weight(self, intp index) noexcept nogil:
-        cdef double weight = 0
-        cdef intp k
-        for k in range(self.scorer.n_classes):
-            weight += self.bin(index)[k] * self.scorer.scales[k]
-        return weight
+        self.pool, self.order_memory, self.surcharge_memory = Buffer(), Buffer(), Buffer()
 
     cdef inline const uint64_t* levels(self, const Cut* cut) noexcept nogil:
         return <const uint64_t*>self.pool.data + cut.levels
 
     cdef inline bint holds(self, const Cut* cut, intp code) noexcept nogil:
         return has_bit(self.levels(cut), code) if cut.levels >= 0 else cut.first <= code <= cut.last
-
-    cdef int open_column(self, intp column, intp most_bins) except -1 nogil:
-        self.column = column
-        self.n = 0
-        self.codes = <int32_t*>self.code_memory.reserve(most_bins * sizeof(int32_t))
-        self.counts = <double*>self.count_memory.reserve(most_bins * self.scorer.n_classes * sizeof(double))
-        return 0
-
-    cdef int load_histogram(self, intp column, const int64_t* histograms, intp stride) except -1 nogil:
-        """Take the counts from a node's histograms, one for each class label."""
-        cdef intp code, k, n = 0, n_classes = self.scorer.n_classes, n_codes = self.table.n_codes(column)
-        cdef const intp* labels = &self.scorer.labels[0]
-        cdef int64_t count, occupied
-        self.open_column(column, n_codes)
-        histograms += self.table.offsets[column]
-        for code in range(n_codes if self.scorer.is_numeric else 0):
-            self.scorer.read_counts(histograms + code, stride, self.counts + N_CHANNELS * n)
-            self.codes[n] = <int32_t>code
-            n += histograms[code] != 0
-        for code in range(0 if self.scorer.is_numeric else n_codes):
-            occupied = 0
-            for k in range(n_classes):
-                count = histograms[labels[k] * stride + code]
-                self.counts[n * n_classes + k] = count
-                occupied |= count
-            self.codes[n] = <int32_t>code
-            n += occupied != 0
-        self.n = n
-        self.has_missing = n and self.codes[0] == 0
-        return 0
-
-    cdef int load_rows(
-        self, intp column, const int32_t* rows, const int64_t* weights, const int64_t* spans, bint is_alone,
-        const int64_t* targets=NULL,
-    ) except -1 nogil:
-        """Count the rows directly, at a cost that follows their number.
-
-        `spans` are by the scorer's classes, or with targets, there is just one.
-        """
-        cdef intp n_classes = self.scorer.n_classes, n_codes = self.table.n_codes(column)
-        cdef intp i, k, start, n, code, word_index, n_words = words_for(n_codes)
-        cdef uint16_t codes[BLOCK]
-        cdef uint64_t word
-        cdef int64_t centre = self.scorer.centre
-        # Both scratch arrays are all zero between calls.
-        self.dense_memory.append(max(n_codes * n_classes * <intp>sizeof(int64_t) - self.dense_memory.used, 0))
-        self.seen_memory.append(max(n_words * 64 * <intp>sizeof(uint16_t) - self.seen_memory.used, 0))
-        cdef int64_t* dense = <int64_t*>self.dense_memory.data
-        cdef uint16_t* seen = <uint16_t*>self.seen_memory.data
-        self.open_column(column, n_codes)
-        for k in range(n_classes if targets == NULL else 1):
-            start = spans[2 * k]
-            while start < spans[2 * k + 1]:
-                n = min(<intp>BLOCK, spans[2 * k + 1] - start)
-                if is_alone:
-                    self.table.gather_alone(column, rows + start, n, codes)
-                else:
-                    self.table.gather(column, rows + start, n, codes)
-                for i in range(n):
-                    dense[codes[i] * n_classes + k] += 1 if weights == NULL else weights[start + i]
-                    seen[codes[i]] = 1
-                for i in range(0 if targets == NULL else n):
-                    dense[codes[i] * N_CHANNELS + 1] += (
-                        (targets[start + i] - centre) * (1 if weights == NULL else weights[start + i]))
-                start += n
-        n = 0
-        for word_index in range(n_words):
-            word = pack_range(seen + 64 * word_index, 1, 1)
-            while word:
-                code = 64 * word_index + lowest_bit(word)
-                word &= word - 1
-                seen[code] = 0
-                self.codes[n] = <int32_t>code
-                for k in range(n_classes):
-                    self.counts[n * n_classes + k] = dense[code * n_classes + k]
-                    dense[code * n_classes + k] = 0
-                n += 1
-        self.n = n
-        self.has_missing = n and self.codes[0] == 0
-        return 0
 
     cdef const double* count_cut(self, const Cut* cut) noexcept nogil:
         cdef intp index
@@ -244,20 +144,21 @@ cdef class Scanner:
 
     cdef Keyed* order_by_share(self, intp k) except NULL nogil:
         cdef Keyed* order = <Keyed*>self.order_memory.reserve(2 * self.n * sizeof(Keyed))
+        cdef const double* weights = self.weigh_bins()
         cdef intp index, j
         cdef double part
         for index in range(self.n):
             part = 0 if self.scorer.is_numeric else self.bin(index)[k] * self.scorer.scales[k]
             for j in range(self.scorer.n_classes if self.scorer.is_numeric else 0):
                 part += self.bin(index)[j] * self.scorer.deviations[j]
-            order[index] = Keyed(part / self.bin_weight(index), index)
+            order[index] = Keyed(part / weights[index], index)
         return sort_keyed(order, self.n)
 
     cdef int best_set(self, const double* base, double cost, Cut* cut) except -1 nogil:
         """The best set of categories: one alone, or either end of their order by a class's share or the mean."""
         cdef intp index, k, step, n = self.n, size, n_classes = self.scorer.n_classes
         cdef double* surcharges = <double*>self.surcharge_memory.zeros((n + 1) * sizeof(double))
-        cdef Keyed* order
+        cdef Keyed* order = NULL
         cdef bint from_top, has_one_order = n_classes == 2 or self.scorer.is_numeric
         for size in range(1, n // 2 + 1):
             surcharges[size] = surcharges[n - size] = surcharges[size - 1] + bits_for_one_more(n, size)
@@ -284,7 +185,8 @@ cdef class Scanner:
             set_bit(levels, self.codes[size])
             cut.surcharge = surcharges[1]
             return 0
-        order = self.order_by_share(step >> 1)
+        if not has_one_order:
+            order = self.order_by_share(step >> 1)
         for index in range(size):
             set_bit(levels, self.codes[order[n - 1 - index if step & 1 else index].index])
         cut.surcharge = surcharges[size]
@@ -314,18 +216,19 @@ cdef class Scanner:
             cut.surcharge += bits_for_one_more(self.n, i)
         return n_held
 
-    cdef bint name_lighter_side(self, Cut* cut) noexcept nogil:
+    cdef int name_lighter_side(self, Cut* cut) except -1 nogil:
         """Swap a set for the other categories if those are lighter, unless that makes its list long.
 
         Categories that the node lacks then go with the majority. Returns whether it swapped.
         """
         cdef uint64_t* levels = <uint64_t*>self.levels(cut)
+        cdef const double* weights = self.weigh_bins()
         cdef intp index, inside = 0, outside
         cdef double balance = 0
         cdef bint swap
         for index in range(self.n):
             inside += has_bit(levels, self.codes[index])
-            balance += self.bin_weight(index) * (1 if has_bit(levels, self.codes[index]) else -1)
+            balance += weights[index] * (1 if has_bit(levels, self.codes[index]) else -1)
         outside = self.n - inside
         swap = inside > outside if max(inside, outside) > max(2 * min(inside, outside), SHORT_LIST) else balance > 0
         for index in range(self.n):

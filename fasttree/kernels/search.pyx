@@ -31,7 +31,7 @@ cdef class Search:
     cdef Buffer cut_memory, merit_memory, row_memory
     cdef int64_t[::1] spans
     cdef double[::1] base
-    cdef intp[::1] n_occupied  # each column's bins at the node
+    cdef intp[::1] n_occupied  # each column's bins at the node, or 0 if it is sure to have no cut
     cdef intp max_size, width, lookahead
     cdef double charge
     cdef bint is_classic  # literals as in ID2-of-3: one category each, never negated, and no polishing
@@ -228,7 +228,7 @@ cdef class Search:
         self.tally.hold(draft.literals, draft.n)
         self.tally.focus(draft.m)
         self.matrix.list_rows(self.tally.exactly[1], rows, &self.spans[0])
-        self.scanner.load_rows(column, rows, NULL, &self.spans[0], True)
+        self.scanner.load_rows(column, rows, NULL, NULL, &self.spans[0], True)
         for k in range(self.scorer.n_classes):
             self.base[k] = self.tally.n_at_least[2][k]
             if negated:  # the cut's rows join those that fail whatever it says

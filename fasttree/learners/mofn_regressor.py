@@ -4,9 +4,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from fasttree.data.extremes import Extremes
 from fasttree.data.steps import with_steps
 from fasttree.growth import stages
 from fasttree.growth.builder import Builder
+from fasttree.growth.far_targets import FarTargets
 from fasttree.growth.scoring import NumericScoring
 from fasttree.growth.units import in_numbers
 from fasttree.learners.mofn_tree import MofNTree
@@ -72,15 +74,17 @@ class MofNTreeRegressor(TreeRegressor, MofNTree):
         self.verbose = verbose
 
     def _learn(self, training: Training) -> Tree:
-        options, (targets, ruler) = self._options(), with_steps(training.targets)
-        builder = self._builder(
-            partial(Builder.prepare, training.table, targets.rows, workers=training.workers), targets
-        )
+        options, table, numbers = self._options(), training.table, training.targets.numbers
+        assert numbers is not None
+        extremes = Extremes.of(numbers, training.targets.rows)
+        targets, ruler = with_steps(training.targets, extremes.limits(options.prunes))
+        rows = targets.rows
+        builder = self._builder(partial(Builder.prepare, table, rows, workers=training.workers), targets)
 
         def count_remainders(tree: Tree) -> Tree:
-            assert targets.numbers is not None
-            return builder.count(tree, [replace(targets.rows, steps=ruler.to_remainders(targets.numbers))])
+            return builder.count(tree, [replace(rows, steps=ruler.to_remainders(numbers))])
 
-        learned = stages.learn(builder, targets.rows, options, training.report)
-        tree, self.size_path_ = in_numbers(*learned, ruler, count_remainders)
+        learned = stages.learn(builder, rows, options, training.report)
+        far = FarTargets(extremes, ruler, targets.class_scales[0], lambda copies: (table, rows.take_copies(copies)))
+        tree, self.size_path_ = in_numbers(*learned, ruler, count_remainders, far)
         return tree

@@ -23,7 +23,9 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):
         tree = self._fitted_tree()
         if tree.blending is not None:
             return self.classes_[tree.blending.choose_classes(self.predict_proba(X))]
-        return self._look_up(X, self.classes_[tree.predictions])
+        return self._compute(
+            X, lambda *rows: self.classes_.take(tree.predictions.take(tree.find_leaves(*rows))), self.classes_
+        )
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each class, in the order of `classes_`."""

@@ -69,7 +69,7 @@ class TreeEstimator(BaseEstimator):
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The number of the leaf that each row reaches. Nodes are numbered level by level from the root, 0."""
-        return self._look_up(X, np.arange(self._fitted_tree().n_nodes))
+        return self._compute(X, self._fitted_tree().find_leaves, np.empty(0, np.intp))
 
     def decision_path(self, X: Any) -> sparse.csr_matrix:
         """A matrix of rows by nodes, with a 1 for each node that a row passes through."""

@@ -1,4 +1,4 @@
-# A training table as ID3, C4.5 and PART read it: exact codes for some columns, and a sorted list for each other.
+# A training table as ID3, C4.5 and PART read it: exact codes for some columns, and sorted lists for others.
 
 from libc.math cimport isfinite
 
@@ -8,6 +8,9 @@ cdef enum:
 cdef enum:
     MOST_EXACT_CODES = 255
     COLUMNS_A_PASS = 32
+    # Rows for each stored value, from which a sparse column is scattered: if it has many values, and in any case.
+    SPARSE_FOR_LISTS = 8
+    SPARSE_FOR_CODES = 128
 
 cdef double SLACK = 1e-6  # weights, gains and ratios this close are equal
 cdef double NARROWEST_GAP = 1e-5  # between values that a threshold may part, times min(1, the column's range)
@@ -21,14 +24,8 @@ cdef struct Case:
 CASE = np.dtype([("row", "i4"), ("label", "i4"), ("weight", "f8")])
 
 
-cdef struct Ranked:
-    # Sorted as one little-endian word. Keys rise with the values, and 0 is for a missing one.
-    uint32_t position  # of the case, in its block
-    uint32_t key
-
-
 cdef struct Crowd:
-    # A range of a block, in its cases and in each of its lists.
+    # A range of a block, in its cases and in each of its lists. A list's positions are those of cases in the block.
     Case* cases
     Ranked* lists
     intp stride
@@ -50,18 +47,6 @@ TRAIT = np.dtype([("scale", "f8"), ("far", "u4"), ("near", "u4"), ("kind", "i4")
                   ("has_missing", "i4"), ("is_averaged", "i4")])
 
 
-cdef void count_below(const double* ladder, intp n_rungs, const double* values, intp n, int32_t* out) noexcept nogil:
-    """For each value, how many rungs of a sorted ladder are lower. The searches advance together, without branches."""
-    cdef intp i
-    cdef int32_t half
-    memset(out, 0, n * sizeof(int32_t))
-    while n_rungs > 0:
-        half = <int32_t>((n_rungs + 1) >> 1)
-        for i in range(n):
-            out[i] += half * (ladder[out[i] + half - 1] < values[i])
-        n_rungs -= half
-
-
 cdef inline double scale_of(const double* ladder, intp n) noexcept nogil:
     cdef intp first = 0
     while first < n and not isfinite(ladder[first]):
@@ -71,25 +56,18 @@ cdef inline double scale_of(const double* ladder, intp n) noexcept nogil:
     return min(1.0, ladder[n - 1] - ladder[first]) if first < n else 0
 
 
-cdef inline uint32_t rough_key(double value) noexcept nogil:
-    """In the order of the nearest float32."""
-    cdef float narrow = <float>value + <float>0
-    cdef uint32_t bits
-    memcpy(&bits, &narrow, 4)
-    return 0 if value != value else bits ^ (<uint32_t>(<int32_t>bits >> 31) | 0x80000000U)
-
-
 @cython.final
 cdef class Casebook:
-    """Call `survey` on all columns, then `arrange`, then `encode` on all rows and `sort` on all lists."""
+    """Call `survey` on all columns, then `arrange`, then `encode` on all rows, `sort` on all lists, and `scatter`."""
     cdef Columns columns
     cdef Case[::1] cases
     cdef Trait[::1] traits
     cdef uint8_t[::1] is_used  # by row
     cdef intp n_classes, most_values
     cdef double[:, ::1] ladders  # by coded number: its values, rising
-    cdef intp n_coded, n_listed, n_slots, n_nominal_slots
-    cdef int32_t[::1] coded, listed  # their columns
+    cdef intp n_coded, n_listed, n_scattered, n_slots, n_nominal_slots
+    cdef int32_t[::1] coded, listed, scattered  # their columns
+    cdef ScatteredValues scattered_values
     cdef int32_t[::1] offsets  # by coded column: the slot of its code 0, which is for missing values
     cdef uint8_t[:, ::1] codes
     cdef object lists
@@ -103,6 +81,7 @@ cdef class Casebook:
         self.most_values = min(most_values, <intp>MOST_EXACT_CODES)
         self.is_used = np.zeros(columns.n_rows, np.uint8)
         self.ladders = np.empty((columns.n_columns, self.most_values + 1))
+        traits["n_values"][self._are_sparse(SPARSE_FOR_CODES)] = self.most_values + 1
         total = float(cases["weight"].sum())
         self.rounder = 2.0 ** int(total).bit_length()
         self.quantum = self.rounder * 2.0 ** -52
@@ -115,6 +94,10 @@ cdef class Casebook:
             self.is_whole &= self.cases[i].weight == <int64_t>self.cases[i].weight
         for i in range(self.terms.shape[0]):
             self.terms[i] = xlog2x(<int32_t>i)
+
+    def _are_sparse(self, intp rows_a_value):
+        layouts = np.asarray(self.columns.layouts)
+        return (layouts[:, 3] != 0) & (layouts[:, 4] * rows_a_value <= self.cases.shape[0])
 
     cdef inline double part_of(self, double weight, double share) noexcept nogil:
         """Weights are multiples of a quantum, so that they add and subtract exactly, in any order."""
@@ -162,14 +145,16 @@ cdef class Casebook:
         self.traits[column].n_values = <int32_t>size
 
     def arrange(self):
-        """Returns how many columns are coded, and how many listed."""
+        """Returns how many columns are coded, listed and scattered."""
         traits = np.asarray(self.traits)
         sizes, is_number = traits["n_values"], traits["kind"] == NUMERIC
         is_coded = sizes <= self.most_values
         coded = np.append(np.flatnonzero(is_coded & ~is_number), np.flatnonzero(is_coded & is_number))
-        self.coded, self.listed = coded.astype(np.int32), np.flatnonzero(~is_coded).astype(np.int32)
+        is_sparse = self._are_sparse(SPARSE_FOR_LISTS)
+        self.coded, self.listed = coded.astype(np.int32), np.flatnonzero(~is_coded & ~is_sparse).astype(np.int32)
+        self.scattered = np.flatnonzero(~is_coded & is_sparse).astype(np.int32)
         self.offsets = np.append(0, np.cumsum(sizes[coded] + 1)).astype(np.int32)
-        self.n_coded, self.n_listed = len(coded), len(traits) - len(coded)
+        self.n_coded, self.n_listed, self.n_scattered = len(coded), len(self.listed), len(self.scattered)
         self.n_slots = self.offsets[self.n_coded]
         self.n_nominal_slots = self.offsets[<intp>np.count_nonzero(is_coded & ~is_number)]
         self.codes = np.empty((self.columns.n_rows, self.n_coded), np.uint8)
@@ -179,7 +164,7 @@ cdef class Casebook:
         cdef intp column
         for column in np.flatnonzero(is_coded & is_number).tolist():
             self.traits[column].scale = scale_of(&self.ladders[column, 0], self.traits[column].n_values)
-        return self.n_coded, self.n_listed
+        return self.n_coded, self.n_listed, self.n_scattered
 
     def encode(self, intp start, intp stop):
         cdef double values[BLOCK]
@@ -220,24 +205,23 @@ cdef class Casebook:
         cdef double* values = by_row + self.columns.n_rows
         cdef Ranked* order
         cdef Trait* trait
-        for index in range(first, stop):
-            column, order = self.listed[index], self.everyone.lists + index * n
-            trait, n_missing = &self.traits[column], 0
-            with nogil:
+        with nogil:
+            for index in range(first, stop):
+                column, order = self.listed[index], self.everyone.lists + index * n
+                trait = &self.traits[column]
                 self.columns.read(column, NULL, 0, self.columns.n_rows, by_row)
                 for i in range(n):
                     values[i] = by_row[self.cases[i].row]
-                    order[i] = Ranked(
-                        <uint32_t>i, <uint32_t>values[i] if trait.kind == NOMINAL else rough_key(values[i]))
-                    n_missing += order[i].key == 0
-            self.lists[index].sort()
-            trait.has_missing = n_missing > 0
-            if trait.kind == NUMERIC:
-                with nogil:
+                n_missing = sort_values(values, n, order, by_row, run_memory)
+                if trait.kind == NOMINAL:
                     for i in range(n):
-                        by_row[i] = values[order[i].position]
-                    finish_sorting(order + n_missing, by_row + n_missing, n - n_missing, run_memory)
+                        order[i].key = <uint32_t>by_row[i]
+                else:
                     space_keys(order + n_missing, by_row + n_missing, n - n_missing, trait)
+                trait.has_missing = order[0].key == 0
+
+    def scatter(self):
+        self.scattered_values = ScatteredValues(self)
 
     def lower_to_values(self, intp column, const double[::1] bounds):
         """For each of some rising bounds, the largest training value that does not pass it."""
@@ -258,28 +242,6 @@ cdef class Casebook:
                         largest[places[i]] = values[i]
                 start += n
         return np.maximum.accumulate(largest[:bounds.shape[0]])
-
-
-cdef int finish_sorting(Ranked* order, double* values, intp n, Buffer memory) except -1 nogil:
-    """Sort the values that share a rough key."""
-    cdef intp i, start, stop = 1
-    cdef Keyed* run
-    while stop < n:
-        if values[stop] >= values[stop - 1]:
-            stop += 1
-            continue
-        start = stop
-        while start and order[start - 1].key == order[stop].key:
-            start -= 1
-        while stop < n and order[stop].key == order[start].key:
-            stop += 1
-        run = <Keyed*>memory.reserve(2 * (stop - start) * sizeof(Keyed))
-        for i in range(stop - start):
-            run[i] = Keyed(values[start + i], order[start + i].position)
-        run = sort_keyed(run, stop - start)
-        for i in range(stop - start):
-            values[start + i], order[start + i].position = run[i].key, <uint32_t>run[i].index
-    return 0
 
 
 cdef void space_keys(Ranked* order, const double* values, intp n, Trait* trait) noexcept nogil:

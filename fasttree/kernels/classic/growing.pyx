@@ -105,7 +105,7 @@ cdef class Grower:
         cdef intp i
         with gil:
             sizes = np.array([twig_at(self.tasks, i).n_cases for i in range(count_twigs(self.tasks))], np.float64)
-            costs = sizes * (300 + 5 * self.book.n_coded + 50 * self.book.n_listed)
+            costs = sizes * (300 + 5 * self.book.n_coded + 50 * self.book.n_listed + self.book.n_scattered)
             self.splitter.workers.share(self._take_tasks, costs)
         for i in range(count_twigs(self.unfinished)):
             self.finish(twig_at(self.unfinished, i))

@@ -226,7 +226,7 @@ cdef class Judge:
         if best >= 0 and self.charge(verdict, best_bits, n_cuts, lefts[best], missing):
             verdict.low, verdict.high = ladder[occupied[cuts[best]]], ladder[occupied[cuts[best] + 1]]
 
-    cdef int judge_listed_levels(self, const Ranked* order, intp n, Verdict* verdict) except -1 nogil:
+    cdef int judge_listed_levels(self, const Case* cases, const Ranked* order, intp n, Verdict* verdict) except -1 nogil:
         """Count a histogram of just the levels that the node has."""
         cdef const Case* case
         cdef intp i, k, n_bins = 1 + (order[0].key > 0), at = 0
@@ -239,7 +239,7 @@ cdef class Judge:
             self.counts[k] = table + k * n_bins
             self.lefts[self.present[k]] = k * n_bins
         for i in range(n):
-            case = self.twig.crowd.cases + order[i].position
+            case = cases + order[i].position
             at += order[i].key != code
             codes[at] = code = order[i].key
             table[<intp>self.lefts[case.label] + at] += case.weight

@@ -17,15 +17,22 @@ cdef int judge_lists(Judge judge, intp first, intp stop, Verdict* verdicts) exce
     cdef intp index, column
     for index in range(first, stop):
         column, order = judge.book.listed[index], crowd.lists + index * crowd.stride + crowd.start
-        if judge.book.traits[column].kind == NOMINAL:
-            judge.judge_listed_levels(order, crowd.stop - crowd.start, verdicts + column)
-        else:
-            judge_list(judge, column, order, crowd.stop - crowd.start, verdicts + column)
+        judge_sorted(judge, column, crowd.cases, order, crowd.stop - crowd.start, verdicts + column)
     return 0
 
 
-cdef void judge_list(Judge judge, intp column, const Ranked* order, intp n, Verdict* verdict) noexcept nogil:
-    cdef const Case* cases = judge.twig.crowd.cases
+cdef inline int judge_sorted(
+    Judge judge, intp column, const Case* cases, const Ranked* order, intp n, Verdict* verdict
+) except -1 nogil:
+    if judge.book.traits[column].kind != NUMERIC:
+        return judge.judge_listed_levels(cases, order, n, verdict)
+    judge_list(judge, column, cases, order, n, verdict)
+    return 0
+
+
+cdef void judge_list(
+    Judge judge, intp column, const Case* cases, const Ranked* order, intp n, Verdict* verdict
+) noexcept nogil:
     cdef double known = judge.twig.weight, left = 0, right = 0
     cdef intp first = -1
     verdict.gain = -1

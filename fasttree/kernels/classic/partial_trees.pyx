@@ -65,7 +65,7 @@ cdef class RuleMaker:
         cdef bint has_question = self.splitter.may_split(twig)
         cdef Crowd target
         if has_question:
-            if self.book.n_listed or twig.histogram == NULL:
+            if self.book.n_listed or self.book.n_scattered or twig.histogram == NULL:
                 self.catch_up(twig)
             has_question = self.splitter.choose(twig)
         cdef Question old = twig.question, new = self.splitter.question

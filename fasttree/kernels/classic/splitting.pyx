@@ -1,10 +1,9 @@
 # Choosing a node's question and making its children: the step that ID3, C4.5 and PART share.
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.string cimport memmove
 
 cdef enum:
-    COUNTING, JUDGING, DEALING, MERGING  # the jobs that threads can share, column by column
+    COUNTING, JUDGING, GLEANING, DEALING, MERGING  # the jobs that threads can share, column by column
 
 cdef enum:
     WORK_A_PULSE = 20_000_000  # rough nanoseconds
@@ -42,6 +41,7 @@ cdef class Splitter:
     cdef Judge judge
     cdef list idle_judges
     cdef Dealer dealer
+    cdef Gleaner gleaner
     cdef Nursery nursery
     cdef Pulse pulse
     cdef Buffer memory
@@ -59,6 +59,7 @@ cdef class Splitter:
     def __init__(self, Casebook book, rules, workers, StopFlag stop):
         self.book, self.rules, self.workers, self.uses_ratio = book, rules, workers, rules.uses_ratio
         self.judge, self.idle_judges, self.dealer = Judge(book, rules), [], Dealer(book)
+        self.gleaner = Gleaner(book) if book.n_scattered else None
         self.nursery, self.pulse, self.memory = Nursery(book.n_classes), Pulse(stop), Buffer()
         self.shared_totals = <double*>self.memory.reserve(
             book.n_classes * sizeof(double) + book.columns.n_columns * sizeof(Verdict))
@@ -92,7 +93,7 @@ cdef class Splitter:
         with nogil:
             if self.job == COUNTING:
                 first, stop = first * STRIP, min(stop * STRIP, self.book.n_coded)
-            elif self.job == JUDGING:
+            elif self.job in (JUDGING, GLEANING):
                 judge.open(self.twig)
             self.work_on(judge, first, stop)
         self.idle_judges.append(judge)
@@ -100,6 +101,8 @@ cdef class Splitter:
     cdef int work_on(self, Judge judge, intp first, intp stop) except -1 nogil:
         if self.job == JUDGING:
             return judge_lists(judge, first, stop, self.verdicts)
+        if self.job == GLEANING:
+            return self.gleaner.judge_columns(judge, first, stop, self.verdicts)
         if self.job == DEALING:
             return self.dealer.deal_lists(self.source, self.target, first, stop, judge.scratch)
         if self.job == MERGING:
@@ -151,6 +154,8 @@ cdef class Splitter:
             self.pulse.beat(self.judge.n_present * self.book.n_slots)
         self.twig = twig
         self.run(JUDGING, self.book.n_listed, 3.0 * (twig.crowd.stop - twig.crowd.start))
+        if self.book.n_scattered:
+            self.run(GLEANING, self.book.n_scattered, 2 + 8.0 * self.gleaner.mark(twig.crowd) / self.book.n_scattered)
         cdef intp column = self.best_by_ratio() if self.uses_ratio else self.best_by_gain()
         if column < 0:
             return False

@@ -48,18 +48,8 @@ cdef class CountSearch:
         for k in range(self.scorer.n_classes):
             spans[2 * k] = 64 * self.search.matrix.word_starts[k]
             spans[2 * k + 1] = spans[2 * k] + self.chooser.n_drawn[k]
-        self.scorer.tabulate(self.chooser.n_bins)
-        self.search.scanner.pool.used = self.search.n_cuts = 0
-        for column in range(self.chooser.table.n_columns):
-            self.chooser.best_cuts[column].merit = -INFINITY
-            if self.search.stop.is_set:
-                continue
-            self.search.scanner.load_rows(column, self.search.matrix.rows, NULL, spans, False)
-            self.chooser.writer.has_missing[column] = self.search.scanner.has_missing
-            self.chooser.find_best_cut(self.chooser.best_cuts + column)
-            if self.chooser.best_cuts[column].merit > -INFINITY:
-                self.chooser.offer_cuts(self.chooser.best_cuts + column, self.chooser.grid_size)
-        return 0
+        self.search.scanner.open_rows(self.search.matrix.rows, NULL, NULL, spans)
+        return self.chooser.scan_columns(0, self.chooser.grid_size, &column)
 
     cdef int find_best(self) except -1 nogil:
         cdef intp seeds[WIDEST_BEAM]

@@ -4,3 +4,4 @@
 
 include "masks.pyx"
 include "subsets.pyx"
+include "shedding.pyx"

@@ -5,6 +5,14 @@ cdef inline double two_sided_entropy(double positive, double negative) noexcept 
     return xlog2x(positive + negative) - xlog2x(positive) - xlog2x(negative)
 
 
+cdef inline double two_sided_gain(
+    double positive, double negative, double all_positive, double all_negative
+) noexcept nogil:
+    return (
+        two_sided_entropy(all_positive, all_negative) - two_sided_entropy(positive, negative)
+        - two_sided_entropy(max(all_positive - positive, 0), max(all_negative - negative, 0)))
+
+
 @cython.final
 cdef class SubsetSearch:
     """A conjunction's merit is the bits that it gains on one range of words against the others, less its price."""
@@ -28,9 +36,7 @@ cdef class SubsetSearch:
         negative[0] += weigh_words(mask, &self.weights[0], self.stop, self.masks.shape[1])
 
     cdef double gain(self, double positive, double negative) noexcept nogil:
-        return (
-            two_sided_entropy(self.positive, self.negative) - two_sided_entropy(positive, negative)
-            - two_sided_entropy(max(self.positive - positive, 0), max(self.negative - negative, 0)))
+        return two_sided_gain(positive, negative, self.positive, self.negative)
 
     cdef void extend(self, uint64_t chosen, intp size, intp start) noexcept nogil:
         cdef const uint64_t* before = &self.masks[size, 0]
