@@ -1,39 +1,23 @@
 """Every feature, interface, size and awkward shape, ranked by its ratio to the best peer: `python bench/sweep.py`.
 
-It stores its results, for bench/compare.py. Memory is the peak beyond what was held before, and needs Linux.
+It adds its results to a file, for bench/compare.py. Memory is the peak beyond what was held before, and needs Linux.
 """
 
 import argparse
 import ctypes
 import json
 import re
+import signal
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from functools import cache, partial
+import warnings
 from pathlib import Path
 
-import dask.array as da
-import numpy as np
 import pandas as pd
-from sweep_features import FEATURES, PEERS, PLAIN, peers_at
-from sweep_tables import INTERFACES, SHAPES, named, shaped
-
-import fasttree
-from fasttree.dask import DaskMofNTreeClassifier
+from sweep_cases import all_cases
 
 RESULTS = Path(__file__).parent / "results"
-SIZES = [1_000, 100_000, 1_000_000, 10_000_000]
-SHAPE_ROWS = 200_000
-SHAPE_FEATURES = ["plain tree", "plain regression", "default tree", "C4.5"]
-REPEAT_SECONDS = 0.15
-PEER_SCRIPT = (
-    "import lightgbm, pandas, sys; t = pandas.read_parquet(sys.argv[1]); y = t.pop('y'); lightgbm.train({"
-    "'max_depth': 8, 'num_leaves': 256, 'objective': 'binary', 'bin_construct_sample_cnt': 20000"
-    "}, lightgbm.Dataset(t, y), 1)"
-)
+REPEAT_SECONDS = 0.3
 
 
 def _memory(field):
@@ -41,7 +25,7 @@ def _memory(field):
 
 
 def clock(job):
-    """Seconds and bytes. Quick jobs are repeated, and their first run is left out."""
+    """Seconds and MB. Quick jobs are repeated, and their first run is left out."""
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     held, times = _memory("VmRSS"), []
@@ -49,122 +33,66 @@ def clock(job):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
-    return statistics.median(times[1:] or times), _memory("VmHWM") - held
+    return statistics.median(times[1:] or times), (_memory("VmHWM") - held) / 1e6
 
 
-def feature_cases(shape, n_rows, names, interfaces):
-    """Each case is a name, a function that makes our job, and the peers' jobs. Peers get the array itself."""
-
-    @cache
-    def data(is_discrete):
-        X, *targets = shaped(shape, n_rows)
-        return (np.median(X[:1000], axis=0) < X).astype(np.uint8) + (
-            X[:1000].mean(axis=0) < X
-        ) if is_discrete else X, *targets
-
-    @cache
-    def peer(name, is_discrete):
-        return lambda: PEERS[name](*data(is_discrete))
-
-    def ours(feature, interface):
-        X, *targets = data(feature.is_discrete)
-        return partial(feature.job, INTERFACES[interface](X), *targets)
-
-    for name in names:
-        feature = FEATURES[name]
-        peers = {key: peer(key, feature.is_discrete) for key in peers_at(feature.peers, n_rows)}
-        for interface in interfaces if n_rows <= 100_000 or name == "plain tree" else interfaces[:1]:
-            if n_rows <= feature.most_rows:
-                yield f"{name} | {shape} | {n_rows:,} | {interface}", partial(ours, feature, interface), peers
+def _give_up(*_):
+    raise TimeoutError("stopped at the time limit")
 
 
-def outer_cases(n_rows, folder):
-    """Files, the shell, Dask, and predicting."""
-    path, case = folder / f"{n_rows}.parquet", f"usual | {n_rows:,}"
-
-    @cache
-    def data():
-        X, _, y = shaped("usual", n_rows)
-        named(X).assign(y=y).to_parquet(path)
-        return X, y
-
-    def from_file(read, fit):
-        table = read(path)
-        return fit(table.drop(columns="y"), None, table["y"])
-
-    def ready(job):
-        return lambda: data() and job
-
-    run = partial(subprocess.run, check=True, capture_output=True)
-    ours = partial(from_file, fasttree.read_table, FEATURES["plain tree"].job)
-    yield (
-        f"plain tree | {case} | file",
-        ready(ours),
-        {"LightGBM": partial(from_file, pd.read_parquet, PEERS["LightGBM"])},
-    )
-    command = [sys.executable, "-m", "fasttree", "fit", path, "--max-depth=8", "--max-test-size=1", "--no-prune"]
-    script = {"a LightGBM script": partial(run, [sys.executable, "-c", PEER_SCRIPT, path])}
-    yield f"plain tree | {case} | shell", ready(partial(run, [*command, "--no-refine"])), script
-
-    def on_dask():
-        X, y = (da.from_array(part, (500_000, -1)[: part.ndim], name=False) for part in data())
-        return partial(DaskMofNTreeClassifier(**PLAIN).fit, X, y)
-
-    yield f"plain tree | {case} | Dask", on_dask, {"LightGBM": lambda: PEERS["LightGBM"](data()[0], None, data()[1])}
+def measure(case, peer_times, limit):
+    """A table that a feature or a peer refuses, or a job that is stopped, has no time."""
+    job = case.ours()
+    signal.alarm(limit)
+    try:
+        seconds, megabytes = clock(job)
+    except (TimeoutError, ValueError) as error:
+        return {"ratio": None, "problem": str(error)[:100]}
+    finally:
+        signal.alarm(0)
+    del job
+    times = {}
+    for peer, (key, make_job) in case.peers.items():
+        try:
+            times[peer] = peer_times[key] = peer_times.get(key) or clock(make_job())[0]
+        except ValueError:
+            continue
+    best = min(times, key=times.get, default=None)
+    ratio = best and round(times[best] / seconds, 3)
+    return {"seconds": float(f"{seconds:.4g}"), "MB": round(megabytes), "peer": best, "ratio": ratio}
 
 
-def predicting_cases():
-    X, numbers, y = shaped("usual", 100_000)
-    for interface in ["NumPy", "pandas"]:
-        fitted = cache(lambda job, interface=interface: job(INTERFACES[interface](X), numbers, y))
-        for n_rows in (1, 100_000):
-            rows = INTERFACES[interface](X[:n_rows])
-            jobs = {name: PEERS[name] for name in ["LightGBM", "CART, depth 8"]}
-            peers = {
-                name: lambda job=job, rows=rows, fitted=fitted: fitted(job).predict(rows) for name, job in jobs.items()
-            }
-
-            def ours(rows=rows, fitted=fitted, jobs=jobs):
-                return [fitted(job) for job in jobs.values()] and partial(
-                    fitted(FEATURES["plain tree"].job).predict, rows
-                )
-
-            yield f"predict | usual | {n_rows:,} | {interface}", ours, peers
-
-
-def all_cases(folder):
-    for n_rows in SIZES:
-        yield from feature_cases("usual", n_rows, FEATURES, list(INTERFACES) if n_rows != 1_000_000 else ["NumPy"])
-        if n_rows != 1_000_000:
-            yield from outer_cases(n_rows, folder)
-    for shape in SHAPES:
-        yield from feature_cases(shape, SHAPE_ROWS, SHAPE_FEATURES, ["NumPy"])
-    yield from predicting_cases()
+def growth(results, small, large):
+    """By feature: the factors of its time and memory, and of its peer's time, between two sizes."""
+    factors = {}
+    for name, first in results.items():
+        second = results.get(name.replace(f"| {small:,} |", f"| {large:,} |"), {})
+        if name.endswith(f"usual | {small:,} | NumPy") and "seconds" in first and "seconds" in second:
+            factor = second["seconds"] / first["seconds"]
+            peers = second["ratio"] and factor * second["ratio"] / first["ratio"]
+            factors[name.split(" | ")[0]] = factor, second["MB"] / max(first["MB"], 1), peers
+    return pd.DataFrame(factors, ["time", "memory", "peer's time"]).T
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression that a case's name must contain")
+    parser.add_argument("--limit", type=int, default=120, help="the seconds after which a job of ours is stopped")
     parser.add_argument("-o", "--output", type=Path, default=RESULTS / "sweep.json")
-    options, results, time_of = parser.parse_args(), {}, cache(lambda job: clock(job)[0])
-    with tempfile.TemporaryDirectory() as folder:
-        for name, make_ours, peers in all_cases(Path(folder)):
-            if re.search(options.only, name):
-                seconds, n_bytes = clock(make_ours())
-                best = min(peers, key=lambda peer: time_of(peers[peer]), default=None)
-                ratio = time_of(peers[best]) / seconds if best else None
-                results[name] = {"seconds": seconds, "MB": n_bytes / 1e6, "peer": best, "ratio": ratio}
-                print(
-                    name,
-                    f"{seconds:.4g} s",
-                    f"{n_bytes / 1e6:.0f} MB",
-                    best,
-                    ratio and f"{ratio:.2f}x",
-                    file=sys.stderr,
-                )
+    options, peer_times = parser.parse_args(), {}
+    results = json.loads(options.output.read_text()) if options.output.exists() else {}
     options.output.parent.mkdir(exist_ok=True)
-    options.output.write_text(json.dumps(results, indent=1))
-    print(pd.DataFrame(results).T.infer_objects().sort_values("ratio").to_string(float_format="{:.3g}".format))
+    signal.signal(signal.SIGALRM, _give_up)
+    warnings.simplefilter("ignore")
+    for case in all_cases():
+        if re.search(options.only, case.name):
+            results[case.name] = measure(case, peer_times, options.limit)
+            print(case.name, *results[case.name].values(), flush=True)
+            lines = (f"{json.dumps(name)}: {json.dumps(result)}" for name, result in results.items())
+            options.output.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    print("\nWorst first", pd.DataFrame(results).T.infer_objects().sort_values("ratio").to_string(na_rep=""), sep="\n")
+    for sizes in [(100_000, 1_000_000), (1_000_000, 10_000_000)]:
+        print("\nFrom {:,} rows to {:,}".format(*sizes), growth(results, *sizes).astype(float).round(1), sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,98 +1,138 @@
-"""Each public feature as a job on (X, numbers, classes), beside the best peers that run in this process."""
+"""Each public feature as a job on (X, y), beside the quickest peers that run in this process."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
-import lightgbm
 import numpy as np
-import pandas as pd
 from peers import LIGHTGBM
-from sklearn.linear_model import LinearRegression, Ridge, SGDRegressor
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fasttree
 
 PLAIN = {"max_depth": 8, "max_test_size": 1, "prune": False, "refine": False}
-MOST_CART_ROWS = 200_000
+PLAIN_OPTIONS = "--max-depth=8 --max-test-size=1 --no-prune --no-refine"
+SUPPORT = 0.01
+RULES = "if at least 2 of: x0 > 0.5, x1 > 1, x2 < 9 then 1\nelse 0"
 
 
-def _booster(X, y, objective):
-    settings = LIGHTGBM | {"objective": objective, "bin_construct_sample_cnt": 20_000}
-    return lightgbm.train(settings, lightgbm.Dataset(X, y), 1)
+@dataclass(frozen=True)
+class Peer:
+    """It is text, so that it can also run as a script that imports nothing else."""
+
+    imports: str
+    call: str
+    most_rows: float = np.inf
+    takes: str = "numbers"  # or "categories", "frame" or "lists". The conversion is not timed
+
+    @cached_property
+    def job(self):
+        names = {}
+        exec(f"{self.imports}\ndef job(X, y): return {self.call}", names)
+        return names["job"]
+
+    @property
+    def script(self):
+        table = "X = pandas.read_parquet(sys.argv[1]); y = X.pop('y') if 'y' in X else None"
+        lists = "X = [row.nonzero()[0].tolist() for row in X.to_numpy()]" * (self.takes == "lists")
+        return f"import pandas, sys\n{self.imports}\n{table}\n{lists}\n{self.call}"
 
 
-def _coded(X):
-    return X.assign(shop=X["shop"].cat.codes) if "shop" in getattr(X, "columns", ()) else X
+def _booster(objective):
+    settings = f"{LIGHTGBM | {'bin_construct_sample_cnt': 20_000}} | {{'objective': {objective}}}"
+    return Peer("import lightgbm", f"lightgbm.train({settings}, lightgbm.Dataset(X, y), 1)", takes="categories")
+
+
+def _scikit(module, name, call, most_rows=np.inf):
+    return Peer(f"from sklearn.{module} import {name}", name + call, most_rows)
+
+
+def _pyfim(name):
+    return Peer("import fim", f"fim.{name}(X, supp={100 * SUPPORT}, report='a')", 1_000_000, "lists")
 
 
 # LightGBM would grow a tree for each of many classes, so there it gets their numbers as its target.
+# A peer's most rows leave it out where it would take many minutes, or where another is far quicker.
 PEERS = {
-    "LightGBM": lambda X, _, y: _booster(X, y, "binary" if y.max() == 1 else "l2"),
-    "LightGBM, l2": lambda X, y, _: _booster(X, y, "l2"),
-    "CART, depth 8": lambda X, _, y: DecisionTreeClassifier(max_depth=8).fit(_coded(X), y),
-    "CART, depth 8, l2": lambda X, y, _: DecisionTreeRegressor(max_depth=8).fit(_coded(X), y),
-    "full CART": lambda X, _, y: DecisionTreeClassifier().fit(_coded(X), y),
-    "full CART, l2": lambda X, y, _: DecisionTreeRegressor().fit(_coded(X), y),
-    "Ridge": lambda X, y, _: Ridge().fit(X, y),
-    "LinearRegression": lambda X, y, _: LinearRegression().fit(X, y),
-    "SGDRegressor": lambda X, y, _: SGDRegressor(eta0=1e-5).partial_fit(X, y),
+    "LightGBM": _booster("'binary' if y.max() == 1 else 'l2'"),
+    "LightGBM, l2": _booster("'l2'"),
+    "CART, depth 8": _scikit("tree", "DecisionTreeClassifier", "(max_depth=8).fit(X, y)", 10_000),
+    "CART, depth 8, l2": _scikit("tree", "DecisionTreeRegressor", "(max_depth=8).fit(X, y)", 10_000),
+    "full CART": _scikit("tree", "DecisionTreeClassifier", "().fit(X, y)", 1_000_000),
+    "full CART, l2": _scikit("tree", "DecisionTreeRegressor", "().fit(X, y)", 1_000_000),
+    "Ridge": _scikit("linear_model", "Ridge", "().fit(X, y)"),
+    "SGDRegressor": _scikit("linear_model", "SGDRegressor", "(eta0=1e-5, max_iter=1, tol=None).fit(X, y)"),
+    "pyfim eclat": _pyfim("eclat"),
+    "pyfim fpgrowth": _pyfim("fpgrowth"),
+    "mlxtend": Peer(
+        "from mlxtend.frequent_patterns import apriori, association_rules",
+        f"association_rules(apriori(X, {SUPPORT}, low_memory=True), min_threshold=0.3)",
+        1_000_000,
+        "frame",
+    ),
 }
-
-
-def peers_at(names, n_rows):
-    """Exact trees are left out where they would take minutes, or where LightGBM is far quicker."""
-    slow = {"full CART": MOST_CART_ROWS, "CART, depth 8": 10_000}
-    return [name for name in names if n_rows <= slow.get(name.removesuffix(", l2"), np.inf)]
 
 
 @dataclass(frozen=True)
 class Feature:
     job: object
-    peers: list = field(default_factory=list)
+    peers: tuple = ()
+    command: str = ""  # the shell's, without the file
+    table: str = "classes"  # a form in sweep_tables.FORMS
     most_rows: float = np.inf
-    is_discrete: bool = False  # it gets each column as four levels
 
 
-def classify(name, **settings):
-    return lambda X, _, y: getattr(fasttree, name)(**settings).fit(X, y)
+def fit(name, **settings):
+    return lambda X, y: getattr(fasttree, name)(**settings).fit(X, y)
 
 
-def regress(name, **settings):
-    return lambda X, y, _: getattr(fasttree, name)(**settings).fit(X, y)
-
-
-def _extract(X, _, y):
+def _extract(X, y):
     def box(rows):
-        return np.asarray(pd.DataFrame(rows.toarray() if hasattr(rows, "toarray") else np.asarray(rows))[0] > 0.5)
+        return np.asarray(rows["x0"] if hasattr(rows, "columns") else rows[:, [0]].sum(axis=1)).ravel() > 0.5
 
     return fasttree.TrepanClassifier(box, max_conditions=16).fit(X, y)
 
 
 def _curve(function):
-    return lambda X, _, y: getattr(fasttree, function)(fasttree.MofNTreeClassifier(**PLAIN), X, y)
+    return lambda X, y: getattr(fasttree, function)(fasttree.MofNTreeClassifier(**PLAIN), X, y)
 
 
-ONE_TREE, ONE_REGRESSION_TREE = ["LightGBM", "CART, depth 8"], ["LightGBM, l2", "CART, depth 8, l2"]
+ONE_TREE, FULL_TREE = ("LightGBM", "CART, depth 8"), ("full CART",)
 FEATURES = {
-    "plain tree": Feature(classify("MofNTreeClassifier", **PLAIN), ONE_TREE),
-    "plain regression": Feature(regress("MofNTreeRegressor", **PLAIN), ONE_REGRESSION_TREE),
-    "m-of-n, depth 8": Feature(classify("MofNTreeClassifier", **PLAIN | {"max_test_size": 16}), ONE_TREE),
-    "default tree": Feature(classify("MofNTreeClassifier"), ["full CART"]),
-    "default regression": Feature(regress("MofNTreeRegressor"), ["full CART, l2"]),
-    "no depth limit": Feature(classify("MofNTreeClassifier", **PLAIN | {"max_depth": None}), ["full CART"]),
-    "checklist": Feature(classify("ChecklistClassifier"), ONE_TREE),
-    "ID2-of-3": Feature(classify("ID2of3Classifier"), ["full CART"], 100_000),
-    "X-of-N": Feature(classify("XofNTreeClassifier"), ["full CART"], 1_000_000),
-    "ID3": Feature(classify("ID3Classifier"), ["full CART"], 1_000_000, is_discrete=True),
-    "C4.5": Feature(classify("C45Classifier"), ["full CART"], 1_000_000),
-    "PART": Feature(classify("PARTClassifier"), ["full CART"], 100_000),
-    "Greedy3": Feature(classify("Greedy3Classifier"), ["full CART"], 1_000_000),
-    "AQ": Feature(classify("AQClassifier"), ["full CART"], 1_000_000),
-    "M5'": Feature(regress("M5Regressor"), ["full CART, l2"], 1_000_000),
-    "least squares": Feature(regress("M5LinearRegressor"), ["Ridge", "LinearRegression"]),
-    "LMS": Feature(lambda X, y, _: fasttree.LMSRegressor().partial_fit(X, y), ["SGDRegressor"]),
+    "plain tree": Feature(fit("MofNTreeClassifier", **PLAIN), ONE_TREE, f"fit {PLAIN_OPTIONS}"),
+    "plain regression": Feature(
+        fit("MofNTreeRegressor", **PLAIN), ("LightGBM, l2", "CART, depth 8, l2"), f"fit {PLAIN_OPTIONS}", "numbers"
+    ),
+    "m-of-n, depth 8": Feature(fit("MofNTreeClassifier", **PLAIN | {"max_test_size": 16}), ONE_TREE),
+    "no depth limit": Feature(fit("MofNTreeClassifier", **PLAIN | {"max_depth": None}), FULL_TREE),
+    "default tree": Feature(fit("MofNTreeClassifier"), FULL_TREE, "fit"),
+    "default regression": Feature(fit("MofNTreeRegressor"), ("full CART, l2",), "fit", "numbers"),
+    "checklist": Feature(fit("ChecklistClassifier"), ONE_TREE, "fit --learner=checklist"),
+    "ID2-of-3": Feature(fit("ID2of3Classifier"), FULL_TREE, "fit --learner=id2of3", most_rows=1_000_000),
+    "X-of-N": Feature(fit("XofNTreeClassifier"), FULL_TREE, "fit --learner=xofn"),
+    "ID3": Feature(fit("ID3Classifier"), FULL_TREE, "fit --learner=id3", "levels"),
+    "C4.5": Feature(fit("C45Classifier"), FULL_TREE, "fit --learner=c45"),
+    "PART": Feature(fit("PARTClassifier"), FULL_TREE, "fit --learner=part", most_rows=100_000),
+    "GREEDY3": Feature(fit("Greedy3Classifier"), FULL_TREE, "fit --learner=greedy3"),
+    "AQ": Feature(fit("AQClassifier"), FULL_TREE, "fit --learner=aq"),
+    "version space": Feature(fit("VersionSpaceClassifier"), FULL_TREE, "fit --learner=version-space", "conjunction"),
+    "revision": Feature(lambda X, y: fasttree.revise_rules(RULES, X, y), FULL_TREE),
+    "features": Feature(fit("FeatureConstructor"), FULL_TREE),
+    "M5'": Feature(fit("M5Regressor"), ("full CART, l2",), "fit --learner=m5", "numbers"),
+    "least squares": Feature(fit("M5LinearRegressor"), ("Ridge",), "fit --learner=linear", "numbers"),
+    "LMS": Feature(fit("LMSRegressor", max_iter=1), ("SGDRegressor",), "fit --learner=lms --max-iter=1", "numbers"),
     "TREPAN": Feature(_extract),
-    "features": Feature(classify("FeatureConstructor"), ["full CART"], 1_000_000),
-    "treatments": Feature(lambda X, _, y: fasttree.find_treatments(X, y, [0, 1])),
-    "learning curve": Feature(_curve("learning_curve"), most_rows=1_000_000),
-    "progressive sample": Feature(_curve("progressive_sample"), ONE_TREE),
+    "learning curve": Feature(_curve("learning_curve"), (), f"curve {PLAIN_OPTIONS}"),
+    "progressive sample": Feature(_curve("progressive_sample"), ONE_TREE, f"curve --progressive {PLAIN_OPTIONS}"),
+    "treatments": Feature(lambda X, y: fasttree.find_treatments(X, y, np.unique(y)), (), "treatments --order=0,1"),
+    "itemsets": Feature(
+        lambda X, _: fasttree.frequent_itemsets(X, SUPPORT),
+        ("pyfim eclat", "pyfim fpgrowth"),
+        f"itemsets --min-support={SUPPORT}",
+        "baskets",
+    ),
+    "association rules": Feature(
+        lambda X, _: fasttree.association_rules(X, min_threshold=0.3, min_support=SUPPORT),
+        ("mlxtend",),
+        f"rules --min-support={SUPPORT} --min-threshold=0.3",
+        "baskets",
+    ),
 }

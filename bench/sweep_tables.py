@@ -34,6 +34,7 @@ def _with_categories(X, y):
     return named(X).assign(shop=pd.Categorical(codes)), y + np.sin(codes)
 
 
+@lru_cache(1)
 def shaped(shape, n_rows):
     """Inputs, numbers and classes."""
     X, y = usual(n_rows // 100, 20_000) if shape == "20,000 columns" else usual(n_rows)
@@ -60,6 +61,20 @@ SHAPES = ["float64 by column", "half missing", "1 in 1,000", "100 classes", "20,
 SHAPES += ["sorted rows", "heavy ties", "mostly zeros"]
 
 
+def _above(X, share):
+    return np.quantile(X[:1000], share, axis=0) < X
+
+
+# From inputs, numbers and classes to the X and y that a feature takes. The last three need a plain array.
+FORMS = {
+    "classes": lambda X, _, y: (X, y),
+    "numbers": lambda X, y, _: (X, y),
+    "levels": lambda X, _, y: (_above(X, 1 / 3).astype(np.uint8) + _above(X, 2 / 3), y),
+    "conjunction": lambda X, *_: (_above(X, 0.5).astype(np.uint8), _above(X[:, :3], 0.5).all(axis=1).astype(np.int64)),
+    "baskets": lambda X, *_: (_above(X, 0.7), None),
+}
+
+
 def named(X):
     return pd.DataFrame(X, columns=[f"x{column}" for column in range(X.shape[1])])
 
@@ -70,4 +85,11 @@ INTERFACES = {
     "pandas": named,
     "polars": lambda X: pl.from_pandas(named(X)),
     "Arrow": lambda X: pa.table(named(X)),
+}
+# How a peer gets a table.
+CONVERSIONS = {
+    "categories": lambda X: X,
+    "numbers": lambda X: X.assign(shop=X["shop"].cat.codes) if isinstance(X, pd.DataFrame) else X,
+    "frame": named,
+    "lists": lambda X: [row.nonzero()[0].tolist() for row in X],
 }

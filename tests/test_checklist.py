@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import recall_score
 
 from fasttree import ChecklistClassifier, export_text
+from fasttree.growth import candidates
 
 
 def enumerate_rules(X, most):
@@ -100,3 +101,26 @@ def test_finds_no_rule_in_noise():
 def test_refusals(settings, n_classes, message):
     with pytest.raises(ValueError, match=message):
         ChecklistClassifier(**settings).fit(*twins.mixed_table(0, 200, n_classes))
+
+
+@pytest.mark.parametrize("share", [0.5, 0.02])
+def test_a_large_table_is_searched_in_a_sample_and_counted_whole(native, share):
+    rng = np.random.default_rng(0)
+    X, weights = rng.random((90_000, 12)) < 0.5, rng.integers(1, 3, 90_000)
+    met = X[:, :5].sum(axis=1)
+    truth = met >= (3 if share == 0.5 else 5)
+    y = truth ^ (rng.random(90_000) < share / 5)
+    model = ChecklistClassifier().fit(X, y, weights)
+    assert_array_equal(model.predict(X), truth)
+    assert_array_equal(model.risk_table()["n_rows"], np.bincount(met, weights))
+    assert_allclose(model.risk_table()["risk"], np.bincount(met, weights * y) / np.bincount(met, weights))
+
+
+def test_a_wide_table_offers_the_cuts_that_are_best_alone(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((200, 400)) < 0.1, np.nan, rng.normal(size=(200, 400)))
+    y = (X[:, [7, 207, 399]] > 0).sum(axis=1) >= 2
+    text = export_text(ChecklistClassifier().fit(X, y))
+    monkeypatch.setattr(candidates, "_least_impurities", lambda _, bins: np.zeros(len(bins.kinds)))
+    assert text == export_text(ChecklistClassifier().fit(X, y))
+    assert "x207" in text

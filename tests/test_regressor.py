@@ -132,6 +132,40 @@ def test_leaves_keep_their_means_beside_a_far_target(far, weighted):
     np.testing.assert_allclose(model.predict(X[:2]), [far, expected], rtol=1e-3 if far < 0 else 1e-5)
 
 
+@pytest.mark.parametrize("n_rows", [2000, 30_000])
+@pytest.mark.parametrize("strays", [[1e4], [-1e300, 1e12, 1e12, 1e6]])
+@pytest.mark.parametrize("settings", [{}, PLAIN])
+def test_a_few_stray_targets_do_not_spoil_the_tree(n_rows, strays, settings):
+    (X, y), (X_new, y_new) = smooth_table(n_rows), smooth_table(2000, seed=1)
+    weights = np.random.default_rng(2).random(n_rows) + 0.5
+    models = (MofNTreeRegressor(**settings).fit(X, z, weights) for z in (y, np.append(strays, y[len(strays) :])))
+    clean, spoiled = (np.median(np.abs(model.predict(X_new) - y_new)) for model in models)
+    assert spoiled < 1.5 * clean
+
+
+@pytest.mark.parametrize("weighing", ["none", "repeats", "relative"])
+@pytest.mark.parametrize("settings", [{"refine": False}, PLAIN | {"max_depth": 6}])
+def test_nodes_report_their_stray_targets(weighing, settings):
+    X, y = smooth_table(3000)
+    y[[3, 1000, 2999]] = 1e9, -1e7, 3e9
+    rng = np.random.default_rng(1)
+    weights = {"none": np.ones(3000), "repeats": rng.integers(1, 4, 3000), "relative": rng.random(3000) + 0.5}[weighing]
+    model = MofNTreeRegressor(**settings).fit(X, y, weights)
+    for node, reaches in enumerate(model.decision_path(X).toarray().T == 1):
+        mean = np.average(y[reaches], weights=weights[reaches])
+        deviation = np.average((y[reaches] - mean) ** 2, weights=weights[reaches]) ** 0.5
+        np.testing.assert_allclose(model.tree_.moments[node], [mean, deviation], rtol=1e-4, atol=1e-2)
+    assert np.average(model.predict(X), weights=weights) == pytest.approx(np.average(y, weights=weights), rel=1e-4)
+
+
+def test_a_few_far_targets_with_a_cause_are_learned():
+    X, y = smooth_table(3000)
+    X[:, 5], y[:4] = np.arange(3000) < 4, 1000
+    predictions = MofNTreeRegressor().fit(X, y).predict(X)
+    assert predictions[:4] == pytest.approx(1000, rel=0.02)
+    assert predictions[4:].max() < 20
+
+
 def test_a_full_tree_gives_back_its_targets():
     X, y = smooth_table(500)
     np.testing.assert_allclose(MofNTreeRegressor(**PLAIN).fit(X, y).predict(X), y, rtol=1e-15, atol=1e-22)

@@ -1,4 +1,4 @@
-"""A sparse table, whose rows list their bins, gives the model of the same table written out."""
+"""A sparse table gives the model of the same table written out."""
 
 import tracemalloc
 
@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from fasttree import ChecklistClassifier, MofNTreeClassifier, MofNTreeRegressor, XofNTreeClassifier, export_text
+from fasttree import (
+    C45Classifier,
+    ChecklistClassifier,
+    MofNTreeClassifier,
+    MofNTreeRegressor,
+    PARTClassifier,
+    XofNTreeClassifier,
+    export_text,
+)
 
 
 def sparse_table(n_rows, n_columns, density, dtype=np.float64):
@@ -42,10 +50,23 @@ def test_the_same_model_as_dense(native, model, dtype):
     assert text == export_text(model.fit(X.toarray(), y, weights))
 
 
-def test_memory_follows_the_stored_cells():
+@pytest.mark.parametrize("dtype", [np.float64, np.int8, bool])
+@pytest.mark.parametrize(("density", "n_rows"), [(0.004, 3000), (0.08, 1200)])
+@pytest.mark.parametrize("model", [C45Classifier(), C45Classifier(binary_splits=True), PARTClassifier(n_jobs=3)])
+def test_c45_and_part_give_the_same_model_as_dense(native, model, dtype, density, n_rows):
+    X, numbers = sparse_table(n_rows, 100, density, dtype)
+    y = np.digitize(numbers + 3 * (X[:, 60:70] > 0).sum(axis=1), [-1, 1.5])
+    weights = np.arange(len(y)) % 3 if dtype == np.int8 else None
+    text = export_text(model.fit(X, y, weights))
+    assert model.n_conditions_ > 3
+    assert text == export_text(model.fit(X.toarray(), y, weights))
+
+
+@pytest.mark.parametrize("model", [MofNTreeClassifier(max_depth=3, max_test_size=1), C45Classifier()])
+def test_memory_follows_the_stored_cells(model):
     X, y = sparse_table(400_000, 1000, 0.001)
     tracemalloc.start()
-    MofNTreeClassifier(max_depth=3, max_test_size=1, n_jobs=1).fit(X, y > 0)
+    model.set_params(n_jobs=1).fit(X, y > 3)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.shape[0] * X.shape[1] / 5

@@ -15,7 +15,7 @@ from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 from fasttree.model.branching import Blending, Fork, Forks, first_likeliest
 from fasttree.model.node_tests import NodeTests, offsets_of
-from fasttree.model.tree import Tree
+from fasttree.model.tree import Tree, first_children
 
 LEAST_SHARED_CELLS = 20_000  # a smaller table is grown by one thread
 TASKS_A_THREAD = 6
@@ -30,10 +30,6 @@ class OrderedTargets(Targets):
 
     class_order: NDArray[np.intp] = None  # type: ignore[assignment]
     n_declared_classes: int = 0
-
-
-def first_children(n_children: NDArray[np.int32]) -> NDArray[np.int32]:
-    return np.where(n_children, 1 + n_children.cumsum() - n_children, -1).astype(np.int32)
 
 
 @dataclass(frozen=True)

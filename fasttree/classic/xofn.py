@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.classic.trees import first_children
 from fasttree.data.bins import bin_table, find_bins
 from fasttree.data.table import Table
 from fasttree.data.targets import Targets
@@ -18,7 +17,7 @@ from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 from fasttree.model.branching import Fork, Forks
 from fasttree.model.node_tests import NodeTests
-from fasttree.model.tree import Tree
+from fasttree.model.tree import Tree, first_children
 
 MAX_BINS = 255
 SEARCH = SearchSettings(most_columns=128)

@@ -1,7 +1,6 @@
 """Each column's bins, and the table as a matrix of their codes."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from fasttree.kernels.workers import Workers
 SAMPLE_ROWS_A_BIN = 32  # enough, since chosen thresholds are then placed on the raw values
 LEAST_SAMPLE = 8192
 COLUMNS_AT_ONCE = 16
+ROWS_AT_ONCE = 512  # each task first prepares every column, which takes about as long as binning so many
 CACHED_CODES = 1 << 20
 SPARSE_RATIO = 16  # cells for each one stored, past which rows list their bins
 
@@ -77,5 +77,9 @@ def bin_table(table: Table, bins: Bins, workers: Workers) -> native.Binned:
     # A second copy of the codes is kept only where both together are small beside the input.
     keeps_transpose = n_rows * n_columns > CACHED_CODES and table.columns.n_bytes >= 3 * n_rows * n_columns
     binned = native.Binned(table.columns, bins, keeps_transpose)
-    workers.share_evenly(partial(native.bin_rows, binned), n_rows, 2 * n_columns)
+    workers.share_evenly(
+        lambda start, stop: native.bin_rows(binned, start * ROWS_AT_ONCE, min(stop * ROWS_AT_ONCE, n_rows)),
+        -(-n_rows // ROWS_AT_ONCE),
+        2 * n_columns * min(ROWS_AT_ONCE, n_rows),
+    )
     return binned

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import check_array
 
 from fasttree.kernels import native
 
@@ -142,6 +141,8 @@ def open_source(X: Any) -> Source:
     elif isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
     else:
+        from sklearn.utils import check_array  # which mining an array or a frame need not wait for
+
         X = check_array(as_array(X), accept_sparse=True, dtype=None, ensure_all_finite=False, input_name="X")
         source = _Sparse(X) if sparse.issparse(X) else _Array(X)
     check_shape(*source.shape)

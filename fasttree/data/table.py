@@ -133,4 +133,5 @@ def match_table(source: Source, schema: Schema, used: NDArray[np.integer], model
         else:
             example = series.dropna().tolist()[0]
             raise ValueError(f"Column {name!r} held a {kind} in each training row, but now holds {example!r}.")
-    return _assemble(schema, source, source.layouts()[: schema.n_columns], converted)
+    layouts = source.layouts()
+    return _assemble(schema, source, layouts[positions] if isinstance(positions, list) else layouts, converted)

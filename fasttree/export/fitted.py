@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from sklearn.utils.validation import check_is_fitted
-
 from fasttree.data.schema import Kind, Schema, plain_label
 from fasttree.export.logic import Quorum
 from fasttree.model.branching import Fork
@@ -37,6 +35,8 @@ class FittedModel:
     @classmethod
     def of(cls, model: Any, caller: str, feature_names: Sequence[str] | None = None) -> Self:
         if hasattr(model, "fit"):
+            from sklearn.utils.validation import check_is_fitted  # mining words conditions without scikit-learn
+
             check_is_fitted(model)
         tree = getattr(model, "tree_", None)
         if not isinstance(tree, Tree):

@@ -17,12 +17,23 @@ THOROUGH_WORK, QUICK_WORK = 4e8, 2e7
 MOST_SCORES = 4_000_000
 LEAST_WIDTH = 4
 MOST_SWAPS = 8
+MOST_SEARCHED_ROWS = 32_768  # of each class
 MOST_EXACT_ROWS = 20_000
 WEIGHT_BITS = 10  # of relative weights, in a table with more rows than that
 
 
-def weigh_in_strands(rows: RowSet, positive: int) -> tuple[list[NDArray[np.int32]], list[int], list[float]]:
-    """The rows of each class that have each bit in their weights, with whether they are positive, and that bit."""
+def sample_each_class(rows: RowSet) -> RowSet:
+    sizes = rows.copies_by_class.tolist()
+    if max(sizes) <= MOST_SEARCHED_ROWS:
+        return rows
+    drawn = [native.draw_units(size, MOST_SEARCHED_ROWS, label) for label, size in enumerate(sizes)]
+    return rows.take_copies(np.concatenate([drawn[0], sizes[0] + drawn[1]]))
+
+
+def weigh_in_strands(
+    rows: RowSet, positive: int, scales: NDArray[np.float64]
+) -> tuple[list[NDArray[np.int32]], list[int], list[float]]:
+    """The rows of each class that have each bit in their weights, with whether they are positive, and its weight."""
     weights, unit = np.ones(len(rows.order), np.int64) if rows.weights is None else rows.weights, 1.0
     if not rows.has_repeats and len(weights) > MOST_EXACT_ROWS:
         unit = int(weights.max()) / (2**WEIGHT_BITS - 1)
@@ -34,7 +45,7 @@ def weigh_in_strands(rows: RowSet, positive: int) -> tuple[list[NDArray[np.int32
             if len(members := rows.order[part][(weights[part] >> bit) & 1 == 1]):
                 strands.append(members)
                 labels.append(int(label == positive))
-                values.append(unit * 2**bit)
+                values.append(scales[label] * unit * 2**bit)
     return strands, labels, values
 
 
@@ -54,11 +65,8 @@ class ChecklistSearch:
         self._n_words = n_bits // 64 + 8
         tests = candidates.pack([(1, [condition]) for condition in candidates.conditions])
         labels, weights = np.array(strands[1], np.intp), np.array(strands[2])
-        (self._matrix,) = self._workers.share_evenly(
-            lambda *_: native.ChecklistMatrix(builder.binned, tests, strands[0], labels, weights, self._workers.stop),
-            1,
-            100 * self._n_words * len(tests.m),
-        )
+        self._matrix = native.ChecklistMatrix(builder.binned, tests, strands[0], labels, weights)
+        self._workers.share_evenly(self._matrix.fill, self._matrix.n_words, 60 * len(tests.m))
 
     def best_of_each_size(
         self, most_conditions: int, is_thorough: bool, report: Callable[[float], None]

@@ -87,9 +87,13 @@ class ClassLoss:
     def _of_rows(self, tree: Tree, strength: float) -> NDArray[np.float64]:
         """By node and class: the loss on one row."""
         shares = native.shrink(tree.first_child, tree.class_weights, strength)
-        brier = 1 - 2 * shares + (shares * shares).sum(axis=1, keepdims=True)
-        errors = np.arange(shares.shape[1]) != shares.argmax(axis=1)[:, None]
-        return self.scale * (self.error_share * errors + (1 - self.error_share) * brier)
+        losses = 1 - 2 * shares
+        losses += (shares * shares).sum(axis=1, keepdims=True)
+        # In place, since with many classes these are a fit's largest arrays.
+        losses *= 1 - self.error_share
+        np.add(losses, self.error_share, out=losses, where=np.arange(shares.shape[1]) != shares.argmax(axis=1)[:, None])
+        losses *= self.scale
+        return losses
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from fasttree.data.row_sets import RowSet
-from fasttree.growth.builder import Builder
+from fasttree.growth.builder import MOST_PATIENT_COLUMNS, Builder
 from fasttree.growth.losses import loss_for
 from fasttree.growth.path import trace_path
 from fasttree.growth.pruning import LEAST_SAVED_BITS, Pruner, compress
@@ -93,9 +93,10 @@ class _Stages:
             price = (NUMERIC_PRICE if builder.chooser.scoring.is_numeric else LEAST_PRICE) if options.prunes else 0
             if self._is_large and options.prunes:
                 price, share = style.charge, max(share, LARGE_PRICE_SHARE)
-            elif n_rows > MEDIUM_ROWS and options.prunes and builder.chooser.scoring.is_numeric:
+            elif n_rows > MEDIUM_ROWS and options.prunes:
                 share = max(share, LARGE_PRICE_SHARE)
-            self._stop = StopRule(options.max_depth, price=price, price_share=share, patience=2)
+            is_patient = n_rows <= MEDIUM_ROWS or builder.binned.n_columns <= MOST_PATIENT_COLUMNS
+            self._stop = StopRule(options.max_depth, price=price, price_share=share, patience=2 * is_patient)
 
     def learn_unpruned(self) -> Tree:
         budget = self._options.budget

@@ -56,16 +56,15 @@ class Judge:
         smoothed = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
         stake = min(smoothed.min(), max(losses[-1][0] - smoothed.min(), 0))
         final_sizes = np.array(sizes)[:, : self.n_styles]
-        scores = smoothed - thrift * stake * native.surprises(1 + final_sizes)
+        scores = smoothed - thrift * stake * native.surprises(1.0 + final_sizes)
         scores[:, 1:] += HOME_ADVANTAGE
         step, style = np.unravel_index(scores.argmin(), scores.shape)
         return Verdict(int(style), prices[step], int(final_sizes[step, style]))
 
     def significance(self, verdict: Verdict) -> float:
         """By how many standard errors the verdict's trees beat single leaves."""
-        gains = self.loss.gains(self.pruner.tree, self.held, self.pruner.roots)
-        keeps = self.pruner.keep(verdict.price)
-        total, squares = (self.by_style(values, keeps)[verdict.style] for values in gains)
+        tree, held, leaves = self._cut_back(verdict, None)
+        total, squares = (values[leaves].sum() for values in self.loss.gains(tree, held, tree.roots()))
         return float(total / np.sqrt(max(squares, 1e-300)))
 
     def least_error(self, verdict: Verdict) -> float:
@@ -76,6 +75,12 @@ class Judge:
 
     def best_strength(self, verdict: Verdict, budget: int | None) -> float:
         """How far to shrink leaves for the least log loss or squared error."""
+        tree, held, leaves = self._cut_back(verdict, budget)
+        losses = [self.loss.scores(tree.shrunk(strength), held)[1][leaves].sum() for strength in self.loss.strengths]
+        return self.loss.strengths[np.argmin(losses)]
+
+    def _cut_back(self, verdict: Verdict, budget: int | None) -> tuple[Tree, Tree, NDArray[np.bool_]]:
+        """The trees at the verdict's price, the same with held-out counts, and the leaves of its style."""
         tree, keeps = self.pruner.tree, self.pruner.keep(verdict.price, budget)
-        losses = (self.loss.scores(tree.shrunk(strength), self.held)[1] for strength in self.loss.strengths)
-        return self.loss.strengths[np.argmin([self.by_style(values, keeps)[verdict.style] for values in losses])]
+        leaves = (~keeps & (self._styles == verdict.style))[tree.nodes_under(keeps)]
+        return tree.cut_back(keeps), self.held.cut_back(keeps), leaves

@@ -94,7 +94,7 @@ class DatePattern:
         named = pc.index_in(pc.ascii_lower(parts.get("month_name", absent)), pa.array(_MONTHS))
         month = number("month", np.asarray(pc.fill_null(named, 0)) + 1)
         months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
-        days = months.astype("datetime64[D]") + (number("day", number("day_of_year", 1)) - 1)
+        days = months.astype("datetime64[D]") + (number("day", number("day_of_year", 1)) - 1).astype("timedelta64[D]")
         unit = "datetime64[Y]" if "day_of_year" in parts else "datetime64[M]"
         hour, minute, second = number("hour", number("hour_from_one") % 24), number("minute"), number("second")
         is_real = (month >= 1) & (month <= 12) & (days.astype(unit) == months.astype(unit))
@@ -112,7 +112,8 @@ class DatePattern:
         micros = (
             ((60 * hour + minute - ahead) * 60 + second) * 10**6 + 1000 * number("millisecond") + number("fraction")
         )
-        times = pd.array(np.where(is_known, days.astype("datetime64[us]") + micros, np.datetime64("NaT", "us")))
+        known = days.astype("datetime64[us]") + micros.astype("timedelta64[us]")
+        times = pd.array(np.where(is_known, known, np.datetime64("NaT", "us")))
         return times.tz_localize("UTC") if has_zone.any() else times
 
 

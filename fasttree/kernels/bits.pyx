@@ -7,7 +7,7 @@ cdef enum:
 @cython.final
 cdef class BitMatrix:
     """Each class has its own run of words. LANES cuts are interleaved, so one mask word serves them all."""
-    cdef Buffer bit_memory, row_memory, valid_memory, start_memory
+    cdef Buffer bit_memory, row_memory, valid_memory, start_memory, column_memory
     cdef intp n_classes
     cdef intp n_words
     cdef intp* word_starts  # by class
@@ -17,6 +17,7 @@ cdef class BitMatrix:
 
     def __init__(self):
         self.bit_memory, self.row_memory, self.valid_memory, self.start_memory = Buffer(), Buffer(), Buffer(), Buffer()
+        self.column_memory = Buffer()
 
     cdef int lay_out(self, const intp* class_sizes, intp n_classes) except -1 nogil:
         cdef intp k
@@ -51,6 +52,8 @@ cdef class BitMatrix:
         cdef intp ahead = (BLOCK + stop - first - 1) // (stop - first) if high - low <= 512 else 0
         cdef intp fetched = BLOCK
         self.reserve(stop)
+        if scanner.table.is_sparse:
+            return self.pack_sparse(scanner, cuts, first, stop)
         while word < self.n_words:
             n = min(BLOCK // 64, self.n_words - word)
             column = -1
@@ -73,6 +76,32 @@ cdef class BitMatrix:
                 for i in range(n):
                     out[i * LANES] = pack_range(flags + 64 * i, 1, 1)
             word += n
+        return 0
+
+    cdef int pack_sparse(self, Scanner scanner, const Cut* cuts, intp first, intp stop) except -1 nogil:
+        """Start from rows of zeros, and flip the bits that stored cells change."""
+        cdef const int64_t* row_starts = &scanner.table.row_starts[0]
+        cdef intp cut, word, place, cell, column, code, n_columns = scanner.table.n_columns
+        cdef uint64_t fill
+        cdef bint differs
+        self.column_memory.append(max(n_columns * <intp>sizeof(int32_t) - self.column_memory.used, 0))
+        cdef int32_t* ends = <int32_t*>self.column_memory.data  # of each column's cuts; all zero between calls
+        for cut in range(first, stop):
+            ends[cuts[cut].column] = <int32_t>cut + 1
+            fill = -<uint64_t>scanner.holds(cuts + cut, scanner.table.zero_codes[cuts[cut].column])
+            for word in range(self.n_words):
+                self.row_of(cut)[word * LANES] = fill
+        for place in range(64 * self.n_words):
+            for cell in range(row_starts[self.rows[place]], row_starts[self.rows[place] + 1]):
+                column = scanner.table.bin_columns[scanner.table.row_bins[cell]]
+                cut, code = ends[column] - 1, scanner.table.row_bins[cell] - scanner.table.offsets[column]
+                while cut >= first and cuts[cut].column == column:
+                    differs = scanner.holds(cuts + cut, code) != scanner.holds(
+                        cuts + cut, scanner.table.zero_codes[column])
+                    self.row_of(cut)[(place >> 6) * LANES] ^= <uint64_t>differs << (place & 63)
+                    cut -= 1
+        for cut in range(first, stop):
+            ends[cuts[cut].column] = 0
         return 0
 
     cdef void count_mask(self, const uint64_t* mask, double* counts) noexcept nogil:

@@ -6,27 +6,38 @@ cdef class ChecklistMatrix:
     cdef BitMatrix matrix
     cdef const intp[::1] labels
     cdef const double[::1] weights
+    cdef Binned table
+    cdef TestView tests
     cdef intp n_cuts
+    cdef readonly intp n_words
 
-    def __init__(self, Binned table, conditions, strands, labels, weights, StopFlag stop):
-        cdef TestView tests = TestView(conditions)
+    def __init__(self, Binned table, conditions, strands, labels, weights):
         cdef intp[::1] sizes = np.array([len(rows) for rows in strands], np.intp)
         cdef const int32_t[::1] rows
-        cdef uint8_t counts[BLOCK]
-        cdef uint16_t flags[BLOCK]
-        cdef intp k, word, cut, i
-        self.matrix, self.labels, self.weights, self.n_cuts = BitMatrix(), labels, weights, tests.m.shape[0]
+        cdef intp k
+        self.table, self.tests, self.n_cuts = table, TestView(conditions), len(conditions.m)
+        self.matrix, self.labels, self.weights = BitMatrix(), labels, weights
         self.matrix.lay_out(&sizes[0], sizes.shape[0])
         for k, rows in enumerate(strands):
             memcpy(self.matrix.rows + 64 * self.matrix.word_starts[k], &rows[0], sizes[k] * sizeof(int32_t))
         self.matrix.reserve(self.n_cuts)
+        self.n_words = self.matrix.n_words
+
+    def fill(self, intp word, intp stop):
+        """Set these words of every cut. Threads may fill different ones."""
+        cdef uint8_t counts[BLOCK]
+        cdef uint16_t flags[BLOCK]
+        cdef intp cut, i, n
         with nogil:
-            for word in range(self.matrix.n_words):
-                for cut in range(0 if stop.is_set else self.n_cuts):
-                    count_test(table, tests, cut, self.matrix.rows + 64 * word, 64, counts)
-                    for i in range(64):
+            while word < stop:
+                n = min(<intp>BLOCK >> 6, stop - word)
+                for cut in range(self.n_cuts):
+                    count_test(self.table, self.tests, cut, self.matrix.rows + 64 * word, 64 * n, counts)
+                    for i in range(64 * n):
                         flags[i] = counts[i]
-                    self.matrix.row_of(cut)[word * LANES] = pack_range(flags, 1, 1)
+                    for i in range(n):
+                        self.matrix.row_of(cut)[(word + i) * LANES] = pack_range(flags + 64 * i, 1, 1)
+                word += n
 
     def extend(
         self, const int32_t[:, ::1] sets, const double[::1] costs, const double[::1] floors, double[:, :, ::1] out
@@ -75,3 +86,22 @@ cdef class ChecklistMatrix:
                                 impurity[i] = min(impurity[i], a * b / max(a + b, TINY) + (
                                     (totals[0] - a) * (totals[1] - b) / max(totals[0] + totals[1] - a - b, TINY)
                                 ) if b * totals[0] >= a * totals[1] else INFINITY)
+
+
+def tally_counts(Binned table, tests, const int32_t[::1] rows, const int64_t[::1] weights):
+    """By test, and by the number of its conditions that are met: the rows, and their weight."""
+    cdef TestView view = TestView(tests)
+    result = np.zeros((view.m.shape[0], LARGEST_TEST + 1, 2), np.int64)
+    cdef int64_t[:, :, ::1] tallies = result
+    cdef uint8_t counts[BLOCK]
+    cdef intp i, n, test, start = 0
+    with nogil:
+        while start < rows.shape[0]:
+            n = min(<intp>BLOCK, rows.shape[0] - start)
+            for test in range(view.m.shape[0]):
+                count_test(table, view, test, &rows[start], n, counts)
+                for i in range(n):
+                    tallies[test, counts[i], 0] += 1
+                    tallies[test, counts[i], 1] += 1 if weights is None else weights[start + i]
+            start += n
+    return result

@@ -29,13 +29,11 @@ cdef struct Layout:
 
 
 cdef inline intp first_at_least(const int32_t* values, intp n, intp target) noexcept nogil:
-    cdef intp low = 0, middle
-    while low < n:
-        middle = (low + n) >> 1
-        if values[middle] < target:
-            low = middle + 1
-        else:
-            n = middle
+    cdef intp low = 0, half
+    while n > 0:
+        half = (n + 1) >> 1
+        low += half * (values[low + half - 1] < target)
+        n -= half
     return low
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from fasttree.construction.bit_rows import BitRows
 from fasttree.construction.evaluation import Evaluator
@@ -169,8 +169,9 @@ class FeatureConstructor(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the input columns, and then those of the new features."""
         check_is_fitted(self, "features_")
-        given = _check_feature_names_in(self, input_features, generate_names=False)
-        schema = self.schema_ if given is None else replace(self.schema_, names=tuple(given))
+        schema = self.schema_
+        if input_features is not None:
+            schema = replace(schema, names=tuple(OneToOneFeatureMixin.get_feature_names_out(self, input_features)))
         names = dict.fromkeys(map(schema.name, range(schema.n_columns)))
         for feature in self.features_:
             name = name_feature(feature, schema, self._bit_columns)

@@ -44,8 +44,7 @@ class Tree:
         cls, is_split: NDArray[np.bool_], tests: NodeTests, n_rows: NDArray[np.int64], weights: NDArray[np.float64]
     ) -> Self:
         """`tests` has one test for each node that is split."""
-        n_roots = len(is_split) - 2 * len(tests.m)
-        first_child = np.where(is_split, 2 * is_split.cumsum() - 2 + n_roots, -1).astype(np.int32)
+        first_child = first_children(2 * is_split)
         shares = native.shrink(first_child, weights, 0)
         return cls(first_child, tests.spread(is_split), n_rows, weights, shares, shares.argmax(axis=1))
 
@@ -144,11 +143,9 @@ class Tree:
 
     def _take(self, remains: NDArray[np.bool_], keeps_test: NDArray[np.bool_]) -> Self:
         nodes, tests = remains.nonzero()[0], self.tests.take(keeps_test.nonzero()[0])
-        tree = self.from_splits(keeps_test[nodes], tests, self.n_rows[nodes], self.class_weights[nodes])
-        moments = None if self.moments is None else self.moments[nodes]
-        return replace(
-            tree, probabilities=self.probabilities[nodes], predictions=self.predictions[nodes], moments=moments
-        )
+        is_split, moments = keeps_test[nodes], None if self.moments is None else self.moments[nodes]
+        by_node = self.n_rows[nodes], self.class_weights[nodes], self.probabilities[nodes], self.predictions[nodes]
+        return type(self)(first_children(2 * is_split), tests.spread(is_split), *by_node, moments)
 
     def shrunk(self, strength: float) -> Self:
         """With each node's probabilities or number drawn towards its parent's, by the weight of `strength` rows."""
@@ -160,6 +157,12 @@ class Tree:
 
     def find_leaves(self, columns: native.Columns, start: int, stop: int) -> NDArray[np.intp]:
         return branching.find_leaves(self, columns, start, stop)
+
+
+def first_children(n_children: NDArray[np.integer]) -> NDArray[np.int32]:
+    """For nodes that are numbered level by level."""
+    ends = n_children.cumsum()
+    return np.where(n_children, len(ends) - ends[-1] + ends - n_children, -1).astype(np.int32)
 
 
 def _share_out(gains: NDArray[np.float64], tests: NodeTests, n_columns: int) -> NDArray[Any]:

@@ -80,3 +80,30 @@ def test_the_pruned_search_of_a_path_matches_enumeration(native, seed):
     found = native.SubsetSearch(masks, valid, np.ones(10), 0, 3, most_size, price).find()
     assert tuple(found) == max(subsets, key=lambda subset: gain(subset) - price * len(subset))
     assert gain(found) >= gain([0, 1])  # the path is listed from its leaf, so these are its fringe pair
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("price", [0, 4.0])
+def test_shedding_matches_a_plain_loop(native, seed, price):
+    rng = np.random.default_rng(seed)
+    weights = np.repeat([1.0, 2.0, 1.0, 0.5], [3, 2, 9, 4])
+    is_positive, is_used = np.arange(64 * 18) < 320, rng.random(64 * 18) < 0.8
+    flags = rng.random((8, 64 * 18)) < np.where(is_positive, 0.9, rng.uniform(0.2, 1, (8, 1)))
+    sides = np.stack([is_positive, ~is_positive]) & is_used
+
+    def weigh(subset):
+        return (sides & flags[subset].all(axis=0)) @ weights.repeat(64)
+
+    def worth(now, wider):
+        if not price:
+            return np.inf if wider[1] > now[1] else now[0] - wider[0]
+        bits = [part.sum() * entropy(part, base=2) if part.any() else 0 for part in (wider, now, wider - now)]
+        return (bits[0] - bits[1] - bits[2]) * (now[0] * wider[1] > now[1] * wider[0])
+
+    kept = list(range(8))
+    while kept:
+        worths = [worth(weigh(kept), weigh([other for other in kept if other != mask])) for mask in kept]
+        if min(worths) > price:
+            break
+        del kept[np.flatnonzero(np.isclose(worths, min(worths), 0, 1e-9))[-1]]
+    assert native.Shedder(to_mask(flags).reshape(8, -1), to_mask(sides).reshape(2, -1), weights).keep(price) == kept

@@ -24,8 +24,7 @@ from fasttree.extraction.sampler import Sampler
 from fasttree.model.node_tests import Condition, NodeTests
 from fasttree.model.tree import Tree
 
-RNG = np.random.default_rng(0)
-X, X_NEW = RNG.random((300, 5)), RNG.random((5000, 5))
+X, X_NEW = np.split(np.random.default_rng(0).random((5300, 5)), [300])
 
 
 def two_of_three(X):
@@ -74,8 +73,9 @@ def test_caps_hold(budget, test_size):
 
 
 def test_fidelity_comes_from_rows_that_the_tree_never_met():
-    table, batches = np.c_[np.arange(400), RNG.integers(0, 1000, 400)], []
-    noise = RNG.integers(0, 2, 400)
+    rng = np.random.default_rng(1)
+    table, batches = np.c_[np.arange(400), rng.integers(0, 1000, 400)], []
+    noise = rng.integers(0, 2, 400)
     model = extract(recording(lambda X: noise[X[:, 0]], batches), table, max_conditions=500, validation_fraction=0.25)
     held = ~np.isin(table[:, 0], np.vstack(batches[1:])[:, 0]) & np.isin(table[:, 0], batches[0][300:, 0])
     assert held.sum() == model.n_held_out_ == 100
@@ -103,7 +103,8 @@ def test_a_class_that_the_box_never_gives_keeps_its_column():
 
 
 def mixed_frame():
-    gaps = np.where(RNG.random(300) < 0.1, np.nan, 1)
+    rng = np.random.default_rng(1)
+    gaps = np.where(rng.random(300) < 0.1, np.nan, 1)
     return pd.DataFrame(
         {
             "float32": (X[:, 0] * gaps).astype("float32"),
@@ -113,7 +114,7 @@ def mixed_frame():
             "halves": (X[:, 3] * 4).round() / 2,
             "huge": 2**60 + np.arange(300),
             "flag": X[:, 4] > 0.5,
-            "level": pd.Categorical(RNG.choice(["b", "a", None], 300), ["b", "unused", "a"], ordered=True),
+            "level": pd.Categorical(rng.choice(["b", "a", None], 300), ["b", "unused", "a"], ordered=True),
             "text": pd.Series([f"t{i % 200}" for i in range(300)], dtype=object),
             "day": pd.date_range("2020", periods=300, tz="Europe/Paris"),
         }
@@ -226,8 +227,9 @@ def test_the_leaves_with_most_disagreements_go_first():
 
 
 def test_neighbors_match_a_plain_search():
-    points = np.float32(RNG.integers(0, 16, (200, 4)))
+    rng = np.random.default_rng(1)
+    points = np.float32(rng.integers(0, 16, (200, 4)))
     distances = np.square(points[:, None] - points).sum(axis=2) + np.diag(np.full(200, np.inf))
     nearest = np.sort(distances)[:, :3]
-    assert_array_equal(np.take_along_axis(distances, find_neighbors(points, 3, 200, RNG), 1), nearest)
-    assert np.take_along_axis(distances, find_neighbors(points, 3, 50, RNG), 1).mean() < 1.6 * nearest.mean()
+    assert_array_equal(np.take_along_axis(distances, find_neighbors(points, 3, 200, rng), 1), nearest)
+    assert np.take_along_axis(distances, find_neighbors(points, 3, 50, rng), 1).mean() < 1.6 * nearest.mean()

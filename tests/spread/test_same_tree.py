@@ -75,6 +75,16 @@ def test_a_far_target(small_limits):
     assert_is_local_model(DaskMofNTreeRegressor(**UNPRUNED).fit(in_parts(X, [0.4]), y), X, y)
 
 
+@pytest.mark.parametrize("weighing", ["none", "repeats", "relative"])
+def test_stray_targets(small_limits, weighing):
+    X, y = mixed_table(5000)
+    y.iloc[[7, 2500, 4999]] = 1e9, -1e5, 1e7
+    weights = {"none": None, "repeats": np.arange(5000) % 3, "relative": np.linspace(0.5, 2, 5000)}[weighing]
+    model = DaskMofNTreeRegressor(max_depth=3).fit(in_parts(X, UNEVEN), y, weights)
+    assert model.n_conditions_ > 3
+    assert_is_local_model(model, X, y, weights)
+
+
 def test_a_small_table(estimator):
     X, y = problem(estimator, 600)
     parts = in_parts(X, UNEVEN).map_partitions(

@@ -7,51 +7,51 @@ cdef double LEAST_GAIN = 1e-9  # in bits; less is a rounding error
 cdef class Shedder:
     cdef const uint64_t[:, ::1] masks, sides
     cdef const double[::1] weights
-    cdef uint64_t[::1] failed, failed_twice, spare
-    # The words that have a row which fails one mask at most, and their weights.
-    cdef intp[::1] words
-    cdef double[::1] word_weights
-    cdef intp n_words
+    cdef intp[::1] run_starts  # of the words that have one weight, and then the end
+    cdef uint64_t[:, ::1] met, nearly_met  # by side: the rows that fail no kept mask, and those that fail one at most
 
     def __init__(self, masks, sides, weights):
         self.masks, self.sides, self.weights = masks, sides, weights
-        self.failed, self.failed_twice, self.spare = np.empty((3, len(weights)), np.uint64)
-        self.words, self.word_weights = np.empty(len(weights), np.intp), np.empty(len(weights))
+        self.run_starts = np.concatenate([[0], np.flatnonzero(weights[1:] != weights[:-1]) + 1, [len(weights)]])
+        self.met, self.nearly_met = np.empty((2, 2, len(weights)), np.uint64)
 
-    cdef void count_failures(self, const intp* kept, intp n_kept) noexcept nogil:
-        cdef uint64_t* failed = &self.failed[0]
-        cdef uint64_t* twice = &self.failed_twice[0]
-        cdef const uint64_t* mask
+    cdef void count_failures(self, const intp* kept, intp n_kept, intp side) noexcept nogil:
         cdef intp i, word, n = self.weights.shape[0]
-        for word in range(n):
-            failed[word] = twice[word] = ~(self.sides[0, word] | self.sides[1, word])
+        cdef uint64_t* met = <uint64_t*>memcpy(&self.met[side, 0], &self.sides[side, 0], 8 * n)
+        cdef uint64_t* nearly_met = <uint64_t*>memcpy(&self.nearly_met[side, 0], met, 8 * n)
+        cdef const uint64_t* mask
         for i in range(n_kept):
             mask = &self.masks[kept[i], 0]
             for word in range(n):
-                twice[word] |= failed[word] & ~mask[word]
-                failed[word] |= ~mask[word]
-        self.n_words = 0
-        for word in range(n):
-            self.words[self.n_words], self.word_weights[self.n_words] = word, self.weights[word]
-            self.n_words += ~twice[word] != 0
+                nearly_met[word] = (nearly_met[word] & mask[word]) | met[word]
+                met[word] &= mask[word]
 
-    cdef double weigh_without(self, intp left_out, intp side) noexcept nogil:
-        """A side's rows that meet every kept mask but one, or with -1, all of them."""
-        cdef intp i, word
-        cdef uint64_t excused
-        for i in range(self.n_words):
-            word = self.words[i]
-            excused = 0 if left_out < 0 else ~self.masks[left_out, word] & ~self.failed_twice[word]
-            self.spare[i] = (~self.failed[word] | excused) & self.sides[side, word]
-        return weigh_words(&self.spare[0], &self.word_weights[0], 0, self.n_words)
+    cdef double weigh_shared(self, const uint64_t* a, const uint64_t* b) noexcept nogil:
+        cdef double total = 0
+        cdef intp run, start
+        for run in range(self.run_starts.shape[0] - 1):
+            start = self.run_starts[run]
+            total += self.weights[start] * count_shared(a + start, b + start, NULL, self.run_starts[run + 1] - start)
+        return total
 
-    cdef double worth(self, intp mask, double positive, double negative, double price) noexcept nogil:
-        cdef double more_positive = self.weigh_without(mask, 0), more_negative = self.weigh_without(mask, 1)
-        if not price:
-            return INFINITY if more_negative > negative else positive - more_positive
-        if positive * more_negative > negative * more_positive:
-            return two_sided_gain(positive, negative, more_positive, more_negative)
-        return 0
+    cdef void judge(self, const intp* kept, intp n_kept, double price, double* worths) noexcept nogil:
+        cdef double now[2]
+        cdef double near[2]
+        cdef double shut_out[2]  # by one mask alone
+        cdef intp i, side
+        for side in range(2):
+            self.count_failures(kept, n_kept, side)
+            now[side] = self.weigh_shared(&self.met[side, 0], &self.met[side, 0])
+            near[side] = self.weigh_shared(&self.nearly_met[side, 0], &self.nearly_met[side, 0])
+        for i in range(n_kept):
+            for side in range(2):
+                shut_out[side] = near[side] - self.weigh_shared(&self.nearly_met[side, 0], &self.masks[kept[i], 0])
+            if not price:
+                worths[i] = INFINITY if shut_out[1] else -shut_out[0]
+            elif now[0] * shut_out[1] > now[1] * shut_out[0]:
+                worths[i] = two_sided_gain(now[0], now[1], now[0] + shut_out[0], now[1] + shut_out[1])
+            else:
+                worths[i] = 0
 
     def keep(self, double price):
         """The positions of the masks that stay, after dropping the weakest while it gains no more than `price`.
@@ -62,13 +62,12 @@ cdef class Shedder:
         cdef intp i, weakest, n_kept = self.masks.shape[0]
         cdef intp[::1] kept = np.arange(n_kept + 1, dtype=np.intp)
         cdef double[::1] worths = np.empty(n_kept + 1)
-        cdef double positive, negative, least
+        cdef double least
         with nogil:
             while n_kept:
-                self.count_failures(&kept[0], n_kept)
-                positive, negative, least = self.weigh_without(-1, 0), self.weigh_without(-1, 1), INFINITY
+                self.judge(&kept[0], n_kept, price, &worths[0])
+                least = INFINITY
                 for i in range(n_kept):
-                    worths[i] = self.worth(kept[i], positive, negative, price)
                     least = min(least, worths[i])
                 if least > price:
                     break
