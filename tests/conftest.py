@@ -24,6 +24,12 @@ def native(request):
         yield module
 
 
+@pytest.fixture
+def stays_sparse(monkeypatch):
+    """Small and full sparse matrices are otherwise written out."""
+    monkeypatch.setattr("fasttree.data.sources._is_better_dense", lambda matrix: False)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def takes_ctrl_c():
     """A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would then never end."""

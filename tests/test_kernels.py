@@ -67,6 +67,7 @@ def check_codes(X, data):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.usefixtures("stays_sparse")
 def test_reading_any_type_and_layout(native, dtype):
     X = np.random.default_rng(0).integers(-3, 100, (65, 4)).astype(dtype)
     views = [X, np.asfortranarray(X), X[::-1, ::-1], X[::2]]

@@ -34,6 +34,7 @@ def test_any_thread_count_and_instruction_set(settings, n_rows):
 
 
 @pytest.mark.parametrize("n_rows", [500, 40_000])
+@pytest.mark.usefixtures("stays_sparse")
 def test_any_layout_and_type(tmp_path, n_rows):
     rng = np.random.default_rng(0)
     X = rng.integers(0, [2, 3, 100, 120] * 8, (n_rows, 32)).astype(np.uint8) * (rng.random((n_rows, 32)) < 0.8)

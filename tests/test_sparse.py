@@ -70,3 +70,10 @@ def test_memory_follows_the_stored_cells(model):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.shape[0] * X.shape[1] / 5
+
+
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix])
+@pytest.mark.parametrize(("indices", "starts"), [([0, 10**8], [0, 1, 2]), ([0, -5], [0, 1, 2]), ([0, 1], [0, 9, 2])])
+def test_a_damaged_matrix_is_refused(form, indices, starts):
+    with pytest.raises(ValueError, match="damaged sparse matrix"):
+        C45Classifier().fit(form((np.ones(2), indices, starts), (2, 2)), [0, 1])

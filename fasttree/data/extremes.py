@@ -11,10 +11,10 @@ from fasttree.data.row_sets import RowSet
 
 MOST_FAR_ROWS = 8  # at each end. More are a group that a tree should learn about
 ROWS_A_FAR_ROW, LEAST_ROWS = 100, 20
-# In ranges of the other targets: how far beyond them a far one is held, and the gap, as a multiple of that.
-# Validation needs its error to be like the others'. Without it, a far target need only leave bits for the rest.
+GAP = 4  # that sets a target apart, in ranges of the others
+# The ranges beyond the others at which it is held. Validation needs its error to be like theirs.
+# Without validation, it need only leave them enough of the bits.
 PRUNED_MARGIN, UNPRUNED_MARGIN = 1.0, 2.0**14
-GAP = 4
 SAMPLE = 4096
 
 
@@ -59,11 +59,10 @@ class Extremes:
         in_order = np.sort(self.numbers)
         lows, highs = in_order[: n_far + 1, None], in_order[::-1][: n_far + 1]
         with np.errstate(over="ignore"):
-            # By how many are set apart below, and above.
-            margins = (highs - lows) * (PRUNED_MARGIN if prunes else UNPRUNED_MARGIN)
-            is_apart = margins > 0
-            is_apart[1:] &= np.diff(lows, axis=0) > GAP * margins[1:]
-            is_apart[:, 1:] &= -np.diff(highs) > GAP * margins[:, 1:]
-        below, above = np.unravel_index(np.where(is_apart, margins, np.inf).argmin(), margins.shape)
-        lowest = lows[below, 0] - margins[below, above] if below else lows[0, 0]
-        return float(lowest), float(highs[above] + margins[below, above] if above else highs[0])
+            ranges = highs - lows  # by how many are set apart below, and above
+            is_apart = ranges > 0
+            is_apart[1:] &= np.diff(lows, axis=0) > GAP * ranges[1:]
+            is_apart[:, 1:] &= -np.diff(highs) > GAP * ranges[:, 1:]
+            below, above = np.unravel_index(np.where(is_apart, ranges, np.inf).argmin(), ranges.shape)
+            margin = ranges[below, above] * (PRUNED_MARGIN if prunes else UNPRUNED_MARGIN)
+            return float(max(lows[below, 0] - margin, in_order[0])), float(min(highs[above] + margin, in_order[-1]))

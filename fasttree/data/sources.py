@@ -13,6 +13,7 @@ from scipy import sparse
 from fasttree.kernels import native
 
 MOST_ROWS = 2**31 - 1
+FEW_CELLS = 4096
 MOST_COPIED_ROWS = 8192  # a column of so many takes about as long to copy as to open
 
 
@@ -69,7 +70,6 @@ class _Sparse(Source):
         self.shape = matrix.shape
         self.plain_kind = matrix.dtype.kind
         self._matrix = sparse.csc_array(matrix)
-        self._matrix.check_format()
         if not self._matrix.has_canonical_format:
             self._matrix = self._matrix.copy()
             self._matrix.sum_duplicates()
@@ -120,6 +120,21 @@ def _open_frame(frame: Any) -> Source:
     return source
 
 
+def _is_better_dense(matrix: Any) -> bool:
+    """A small or mostly stored matrix is quicker to write out than to copy by column, and about as large."""
+    return bool(matrix.shape[0] * matrix.shape[1] <= max(2 * matrix.nnz, FEW_CELLS))
+
+
+def _open_sparse(matrix: Any) -> Source:
+    if matrix.format in ("csr", "csc"):
+        # SciPy's own conversions trust the indices.
+        if matrix.nnz and not 0 <= matrix.indices.min() <= matrix.indices.max() < matrix.shape[matrix.format == "csr"]:
+            raise ValueError(f"X is a damaged sparse matrix: it has indices outside its shape, {matrix.shape}.")
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+            raise ValueError("X is a damaged sparse matrix: its indptr falls.")
+    return _Array(matrix.toarray()) if _is_better_dense(matrix) else _Sparse(matrix)
+
+
 def as_array(X: Any) -> Any:
     if isinstance(X, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(X), np.nan, X.data if X.dtype.kind in "biuf" else X.data.astype(object))
@@ -140,11 +155,13 @@ def open_source(X: Any) -> Source:
         source = _open_frame(frame)
     elif isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
+    elif sparse.issparse(X) and X.ndim == 2 and X.dtype.kind in "biuf":
+        source = _open_sparse(X)
     else:
         from sklearn.utils import check_array  # which mining an array or a frame need not wait for
 
         X = check_array(as_array(X), accept_sparse=True, dtype=None, ensure_all_finite=False, input_name="X")
-        source = _Sparse(X) if sparse.issparse(X) else _Array(X)
+        source = _open_sparse(X) if sparse.issparse(X) else _Array(X)
     check_shape(*source.shape)
     return source
 

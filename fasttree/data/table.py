@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from fasttree.data import values
 from fasttree.data.schema import Categories, Kind, Schema
-from fasttree.data.sources import Source, layout_of
+from fasttree.data.sources import FEW_CELLS, Source, layout_of
 from fasttree.kernels import native
 
 _NUMERIC = (Kind.NUMBER, Kind.BOOLEAN)
 _IS_INTEGER = np.array([dtype.kind != "f" for dtype in native.VALUE_TYPES])
-FEW_CELLS = 4096
 
 
 @dataclass(frozen=True)

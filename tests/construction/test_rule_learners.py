@@ -125,6 +125,7 @@ def test_counts_and_tests_of_a_mixed_table(learner):
 
 
 @each_learner
+@pytest.mark.usefixtures("stays_sparse")
 def test_one_input_gives_one_model(learner):
     X, y = concepts.draw(concepts.majority(5), 1500, 12, noise=0.05)
     expected, order = export_rules(learner(n_jobs=1).fit(X, y)), np.random.default_rng(0).permutation(len(y))

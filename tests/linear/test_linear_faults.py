@@ -67,6 +67,7 @@ def test_dates_are_numbers(learner):
 
 
 @every_learner
+@pytest.mark.usefixtures("stays_sparse")
 def test_threads_layouts_and_instruction_sets_give_one_model(native, learner):
     X, y = numbers(20_000, 120 if learner is not M5Regressor else 12)
     rng = np.random.default_rng(1)

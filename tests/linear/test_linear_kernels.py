@@ -67,6 +67,7 @@ def test_fixed_rate_lms_is_its_twin(native, n_columns):
 
 @pytest.mark.parametrize("learner", [M5Regressor, M5LinearRegressor, LMSRegressor])
 @pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.usefixtures("stays_sparse")
 def test_equations_add_up_as_their_twin_does(native, learner, is_sparse):
     X, y = twins.mixed_table(0, 1500)
     X = sparse.csr_array(X[["a", "steps", "rare", "b", "flag"]].to_numpy(float)) if is_sparse else X
@@ -92,6 +93,7 @@ def test_sorting_is_stable(native, n):
 
 @pytest.mark.parametrize("scale", [1e-300, 1, 1e300])
 @pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.usefixtures("stays_sparse")
 def test_column_facts(native, scale, is_weighted):
     rng = np.random.default_rng(0)
     X = rng.normal(3, 1, (1000, 4))

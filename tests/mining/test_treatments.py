@@ -174,6 +174,7 @@ def test_any_two_values_are_parted(pair):
     assert find_treatments(X, [0, 1] * 5, [0, 1]).control[0].select(X).tolist() == [False, True] * 5
 
 
+@pytest.mark.usefixtures("stays_sparse")
 def test_arrays_sparse_matrices_and_a_class_without_rows():
     X, y = random_problem(2, 200)
     numbers = X[["a", "b", "c"]].to_numpy()
