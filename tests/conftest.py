@@ -16,7 +16,7 @@ def data_folder():
     return folder
 
 
-@pytest.fixture(params=["avx512", "avx2", "portable"])
+@pytest.fixture(params=[kernels.INSTRUCTION_SET] if os.environ.get("FASTTREE_ISA") else ["avx512", "avx2", "portable"])
 def native(request):
     if request.param not in kernels.instruction_sets():
         pytest.skip(f"this CPU has no {request.param}")

@@ -134,5 +134,5 @@ def find_candidates(histograms: NDArray[np.int64], bins: Bins, most_cuts: int) -
     by_column, impurities = zip(*(found[column] for column in sorted(found)), strict=True)
     conditions = list(chain.from_iterable(by_column))
     kept = [conditions[index] for index in np.sort(first_smallest(np.concatenate(impurities), most_cuts)).tolist()]
-    has_missing = histograms[:, bins.offsets[:-1]].any(axis=0)
+    has_missing = histograms[:, bins.offsets[:-1]].sum(axis=0) > 0
     return Candidates(kept, has_missing[[condition.column for condition in kept]].tolist(), bins)

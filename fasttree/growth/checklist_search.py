@@ -108,7 +108,7 @@ class ChecklistSearch:
 
     def _best_extensions(self, sets: Sets, scores: NDArray[np.float64], width: int) -> Sets:
         # A set can be reached once from each of its subsets.
-        places = first_smallest(scores.ravel(), min(width * (sets.shape[1] + 1), np.count_nonzero(scores < np.inf)))
+        places = first_smallest(scores.ravel(), min(width * (sets.shape[1] + 1), int(np.isfinite(scores).sum())))
         longer = np.column_stack([sets[places // scores.shape[1]], places % scores.shape[1]]).astype(np.int32)
         return _distinct(np.sort(longer, axis=1))[:width]
 

@@ -1,5 +1,9 @@
 # Sorting, and searching what is sorted.
 
+from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memcpy
+
+
 cdef struct Keyed:
     double key
     intp index

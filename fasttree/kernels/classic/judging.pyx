@@ -226,7 +226,9 @@ cdef class Judge:
         if best >= 0 and self.charge(verdict, best_bits, n_cuts, lefts[best], missing):
             verdict.low, verdict.high = ladder[occupied[cuts[best]]], ladder[occupied[cuts[best] + 1]]
 
-    cdef int judge_listed_levels(self, const Case* cases, const Ranked* order, intp n, Verdict* verdict) except -1 nogil:
+    cdef int judge_listed_levels(
+        self, const Case* cases, const Ranked* order, intp n, Verdict* verdict
+    ) except -1 nogil:
         """Count a histogram of just the levels that the node has."""
         cdef const Case* case
         cdef intp i, k, n_bins = 1 + (order[0].key > 0), at = 0
