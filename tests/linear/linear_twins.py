@@ -52,7 +52,11 @@ def regress(X, y, columns):
 
     kept = [column for column in sorted(columns) if np.ptp(X[:, column])]
     while (sizes := fit(kept)[1]).max(initial=0) > 1.5:
-        del kept[sizes.argmax()]
+        fewer = np.delete(kept, sizes.argmax()).tolist()
+        growth, freedom = fit(fewer)[2] / fit(kept)[2], len(y) - len(kept) - 1
+        if freedom >= 20 and growth > 2 and (growth - 1) * freedom > 100:
+            break
+        kept = fewer
     first_error, freedom = fit(kept)[2], len(y) - len(kept) - 1
 
     def score(kept):

@@ -205,3 +205,12 @@ def test_ctrl_c_stops_a_fit_and_leaves_the_model_as_it_was(model, shape):
 def test_a_bad_parameter_is_named(learner, name, value):
     with pytest.raises(ValueError, match=f"{name} must be"):
         learner(**{name: value}).fit(*numbers(20))
+
+
+@pytest.mark.parametrize("learner", [M5Regressor, M5LinearRegressor])
+def test_a_difference_of_two_like_columns_is_not_dropped_as_collinear(learner):
+    rng = np.random.default_rng(0)
+    revenue = rng.normal(100, 20, 600)
+    X = np.column_stack([revenue, revenue + rng.normal(0, 4, 600), rng.normal(size=600)])
+    y = X[:, 0] - X[:, 1] + rng.normal(0, 0.5, 600)
+    assert learner().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.97

@@ -1,6 +1,8 @@
 # M5's choice of terms for a least-squares fit. One Cholesky factor of the correlations serves every refit.
 
 cdef double COLLINEAR_SLOPE = 1.5
+cdef double LEAST_FREEDOM = 20
+cdef double CLEAR_F_RATIO = 100
 cdef double SLOPE_TIE = 1e-6
 cdef double LEAST_RIDGE = 1e-12  # on correlations, where a smaller one would be lost in rounding
 cdef double PERFECT_FIT = 1e-13  # an error under this share of the target's squares is rounding
@@ -10,6 +12,11 @@ SMALLEST_RIDGE = LEAST_RIDGE
 
 cdef inline intp triangle_start(intp row) noexcept nogil:
     return (row * (row + 1)) >> 1
+
+
+cdef inline bint is_clear_loss(double error, double trial, double freedom) noexcept nogil:
+    """Large slopes can be real, as in revenue less cost. Dropping such a term at least doubles the error."""
+    return freedom >= LEAST_FREEDOM and trial > 2 * error and (trial - error) * freedom > CLEAR_F_RATIO * error
 
 
 cdef inline double dot_in_fours(const double* a, const double* b, intp n) noexcept nogil:
@@ -143,8 +150,14 @@ cdef class TermSelector:
         error, term = self.solve(), self.largest()
         while term >= 0 and not self.flag.is_set:
             self.drop(term)
+            trial = self.solve()
+            if is_clear_loss(error, trial, weight - n_parameters):
+                while not self.factorise(products):
+                    self.ridge *= 10
+                error = self.solve()
+                break
             n_parameters -= 1
-            error, term = self.solve(), self.largest()
+            self.norms[term], error, term = 0, trial, self.largest()
 
         # Akaike's score is (error / first_error) * freedom + 2 * parameters.
         first_error, freedom = error, weight - n_parameters
