@@ -36,8 +36,8 @@ class Peer:
         return f"import pandas, sys\n{self.imports}\n{table}\n{lists}\n{self.call}"
 
 
-def _booster(objective):
-    settings = f"{LIGHTGBM | {'bin_construct_sample_cnt': 20_000}} | {{'objective': {objective}}}"
+def _booster(objective, **changes):
+    settings = f"{LIGHTGBM | changes | {'bin_construct_sample_cnt': 20_000}} | {{'objective': {objective}}}"
     return Peer("import lightgbm", f"lightgbm.train({settings}, lightgbm.Dataset(X, y), 1)", takes="categories")
 
 
@@ -54,6 +54,7 @@ def _pyfim(name):
 PEERS = {
     "LightGBM": _booster("'binary' if y.max() == 1 else 'l2'"),
     "LightGBM, l2": _booster("'l2'"),
+    "LightGBM, 17 leaves": _booster("'binary' if y.max() == 1 else 'l2'", num_leaves=17, max_depth=-1),
     "CART, depth 8": _scikit("tree", "DecisionTreeClassifier", "(max_depth=8).fit(X, y)", 10_000),
     "CART, depth 8, l2": _scikit("tree", "DecisionTreeRegressor", "(max_depth=8).fit(X, y)", 10_000),
     "full CART": _scikit("tree", "DecisionTreeClassifier", "().fit(X, y)", 1_000_000),
@@ -105,6 +106,9 @@ FEATURES = {
     "no depth limit": Feature(fit("MofNTreeClassifier", **PLAIN | {"max_depth": None}), FULL_TREE),
     "default tree": Feature(fit("MofNTreeClassifier"), FULL_TREE, "fit"),
     "default regression": Feature(fit("MofNTreeRegressor"), ("full CART, l2",), "fit", "numbers"),
+    "16 conditions": Feature(
+        fit("MofNTreeClassifier", max_conditions=16), ("LightGBM, 17 leaves",), "fit --max-conditions=16"
+    ),
     "checklist": Feature(fit("ChecklistClassifier"), ONE_TREE, "fit --learner=checklist"),
     "ID2-of-3": Feature(fit("ID2of3Classifier"), FULL_TREE, "fit --learner=id2of3", most_rows=1_000_000),
     "X-of-N": Feature(fit("XofNTreeClassifier"), FULL_TREE, "fit --learner=xofn"),

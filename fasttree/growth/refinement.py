@@ -110,6 +110,8 @@ class Refiner:
         if self._goal.cuts_back:
             stop = replace(stop, price=REGROWTH_DISCOUNT * (stop.price or 0), price_share=0, patience=1)
             stop = self._goal.loss.stop_at(REGROWTH_DISCOUNT * self._working_price, stop)
+        if self._goal.budget:  # a deeper test could never be kept
+            stop = replace(stop, max_depth=min(stop.max_depth or self._goal.budget, self._goal.budget))
         return self._builder.grow([self._rows] * len(styles), styles, stop, reviser, self._n_attempts)
 
     def _pruner(self, trees: Tree) -> Pruner:
