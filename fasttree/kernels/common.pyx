@@ -30,6 +30,7 @@ cdef extern from "intrinsics.h" nogil:
 
 cdef enum:
     BLOCK = 256  # rows or candidates handled at once, on the stack
+    STEPS_AHEAD = 64  # of a sorted list, at which its rows are fetched
     LARGEST_TEST = 128  # so that a row's count of true conditions fits a byte
 
 MAX_TEST_SIZE = LARGEST_TEST

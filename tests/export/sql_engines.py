@@ -107,7 +107,10 @@ def throwaway_postgresql():
 
         def run(program, *arguments):
             command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL, timeout=120)
+            environment = os.environ | {"LD_PRELOAD": ""}  # initdb hangs under the sanitizer that .ci/sanitize preloads
+            subprocess.run(
+                command, cwd=folder, env=environment, user=user, check=True, stdout=subprocess.DEVNULL, timeout=120
+            )
 
         Path(folder, "password").write_text(password)
         if user:

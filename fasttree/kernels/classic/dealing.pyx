@@ -145,6 +145,8 @@ cdef class Dealer:
             if self.n_hands <= 2:
                 words, n_first = <const uint64_t*>order, 0
                 for i in range(n):
+                    if i + STEPS_AHEAD < n:
+                        prefetch(moves + <uint32_t>words[i + STEPS_AHEAD])
                     word = words[i]
                     moved = <uint32_t>moves[<uint32_t>word]
                     word = (word >> 32 << 32) + moved + base

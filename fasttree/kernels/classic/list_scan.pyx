@@ -56,6 +56,11 @@ cdef void judge_list(
         scan_stretch(judge, stretch, verdict)
 
 
+cdef inline void fetch_ahead(const Stretch* stretch, intp index) noexcept nogil:
+    if index + STEPS_AHEAD <= stretch.last:
+        prefetch(stretch.cases + stretch.order[index + STEPS_AHEAD].position)
+
+
 cdef bint is_hopeless(Judge judge, Stretch stretch) noexcept nogil:
     """Whether no cut between two classes gains the bits that name it. Most columns are so at most nodes.
 
@@ -73,6 +78,7 @@ cdef bint is_hopeless(Judge judge, Stretch stretch) noexcept nogil:
     cdef const Case* case
     pulls[0], pulls[1] = -share, 1 - share
     for i in range(stretch.last + 1):
+        fetch_ahead(&stretch, i)
         case = stretch.cases + order[i].position
         left += case.weight
         excess += case.weight * pulls[case.label == second]
@@ -114,6 +120,7 @@ cdef void scan_stretch(Judge judge, Stretch stretch, Verdict* verdict) noexcept 
     while start <= stretch.last:
         n = min(<intp>BLOCK, stretch.last + 1 - start)
         for i in range(n):
+            fetch_ahead(&stretch, start + i)
             case = stretch.cases + order[start + i].position
             labels[i] = k = case.label
             term = lefts[k] + case.weight

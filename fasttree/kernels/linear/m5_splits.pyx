@@ -178,6 +178,8 @@ cdef class M5Splitter:
         i = 0
         while True:
             while i < stop and left.weight <= most:
+                if i + STEPS_AHEAD < stop:
+                    prefetch(self.targets + slots[i + STEPS_AHEAD])
                 if left.weight >= least and values[i] - last >= gap:
                     self.offer(search, index, left, last, values[i])
                 last = values[i]
@@ -253,6 +255,8 @@ cdef class M5Splitter:
         cdef intp k, i = 0, n_left = 0
         # As in part_block, the loads go first.
         while i + 4 <= run.length:
+            for k in range(4 if i + 4 + STEPS_AHEAD <= run.length else 0):
+                prefetch(self.moves + slots[i + k + STEPS_AHEAD])
             for k in range(4):
                 held[k], moved[k] = values[i + k], self.moves[slots[i + k]]
             for k in range(4):
