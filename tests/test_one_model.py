@@ -1,5 +1,7 @@
 """One input gives one model, however it is stored and wherever it runs."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -11,7 +13,7 @@ from scipy import sparse
 from switching import kernels_for
 
 from fasttree import ID2of3Classifier, MofNTreeClassifier, export_text
-from fasttree.kernels import instruction_sets
+from fasttree.kernels import INSTRUCTION_SET, instruction_sets
 
 SETTINGS = [
     {},
@@ -26,8 +28,9 @@ SETTINGS = [
 def test_any_thread_count_and_instruction_set(settings, n_rows):
     X, y = twins.mixed_table(0, n_rows, 3)
     weights = np.random.default_rng(0).random(n_rows) if "max_bins" in settings else None
-    prints = []
-    for instruction_set, n_jobs in [*zip(instruction_sets(), [2, 3, 4], strict=False), (instruction_sets()[0], 1)]:
+    # Where one instruction set is forced, the suite is being run for each in turn.
+    prints, compared = [], [INSTRUCTION_SET] if os.environ.get("FASTTREE_ISA") else instruction_sets()
+    for instruction_set, n_jobs in [*zip(compared, [2, 3, 4], strict=False), (compared[0], 1)]:
         with kernels_for(instruction_set):
             prints.append(twins.fingerprint(MofNTreeClassifier(**settings, n_jobs=n_jobs).fit(X, y, weights)))
     assert all(found == prints[0] for found in prints)
