@@ -30,6 +30,12 @@ def stays_sparse(monkeypatch):
     monkeypatch.setattr("fasttree.data.sources._is_better_dense", lambda matrix: False)
 
 
+@pytest.fixture
+def ctrl_c_seconds():
+    """How soon Ctrl-C must take effect. The kernels of .ci/sanitize are many times slower."""
+    return 15 if "libasan" in os.environ.get("LD_PRELOAD", "") else 1
+
+
 @pytest.fixture(scope="session", autouse=True)
 def takes_ctrl_c():
     """A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would then never end."""

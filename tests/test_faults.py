@@ -179,10 +179,7 @@ def test_a_forked_child_can_fit():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C")
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c(learner, n_jobs, request):
-    # A process that was started in the background ignores the signal.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+def test_ctrl_c(learner, n_jobs, ctrl_c_seconds):
     rng = np.random.default_rng(0)
     X, y = rng.random((150_000, 60), np.float32), rng.integers(0, 8, 150_000)
     model = learner(n_jobs=n_jobs, **({"prune": False, "refine": False} if learner is MofNTreeClassifier else {}))
@@ -191,7 +188,7 @@ def test_ctrl_c(learner, n_jobs, request):
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
-    assert time.monotonic() - sent[0] < 1
+    assert time.monotonic() - sent[0] < ctrl_c_seconds
     timer.join()
     assert threading.active_count() <= n_threads
     assert not hasattr(model, "tree_")

@@ -155,7 +155,7 @@ def test_a_forked_child_can_fit():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a process cannot send itself Ctrl-C")
 @each(but={"VersionSpaceClassifier"})
-def test_ctrl_c(name, request):
+def test_ctrl_c(name, request, ctrl_c_seconds):
     rng = np.random.default_rng(0)
     X, y = rng.integers(0, 200, (100_000, 60), np.uint8), rng.random(100_000) < 0.5
     n_threads, sent = threading.active_count(), []
@@ -169,7 +169,7 @@ def test_ctrl_c(name, request):
 
     with pytest.raises(KeyboardInterrupt):
         fit_until_stopped()
-    assert time.monotonic() - sent[0] < 1
+    assert time.monotonic() - sent[0] < ctrl_c_seconds
     timer.join()
     assert threading.active_count() <= n_threads
     assert len(fit(name, *table()).predict(table()[0])) == 600
