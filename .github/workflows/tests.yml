@@ -33,7 +33,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
-        python: ["3.14"]
+        python: ["3.15"]
         pins: [""]
         include:
           - os: ubuntu-latest

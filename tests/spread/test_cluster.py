@@ -90,3 +90,4 @@ def test_a_worker_killed_during_the_fit(cluster, monkeypatch):
     assert calls[1] > 0
     assert_is_local_model(model, X, y)
     assert_nothing_is_left(cluster)
+    cluster.wait_for_workers(2, timeout=60)  # Dask 2025.1 hangs if it is closed while it restarts a worker
