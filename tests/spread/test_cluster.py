@@ -3,8 +3,8 @@
 import os
 import time
 
-import dask
 import dask.array as da
+import distributed
 import numpy as np
 import pytest
 from spread_tables import assert_is_local_model, classes_of, in_parts, mixed_table
@@ -16,8 +16,8 @@ from fasttree.dask.counting import SpreadCounter
 
 @pytest.fixture
 def cluster(client, small_limits):
-    with dask.config.set(scheduler=client):
-        yield client
+    with distributed.Client(client.scheduler.address) as default:
+        yield default
 
 
 def at_second_split(monkeypatch, action):
@@ -90,4 +90,3 @@ def test_a_worker_killed_during_the_fit(cluster, monkeypatch):
     assert calls[1] > 0
     assert_is_local_model(model, X, y)
     assert_nothing_is_left(cluster)
-    cluster.wait_for_workers(2, timeout=60)  # Dask 2025.1 hangs if it is closed while it restarts a worker
