@@ -158,7 +158,7 @@ def test_a_forked_child_can_fit():
 def test_ctrl_c(name, request, ctrl_c_seconds):
     rng = np.random.default_rng(0)
     X, y = rng.integers(0, 200, (100_000, 60), np.uint8), rng.random(100_000) < 0.5
-    n_threads, sent = threading.active_count(), []
+    threads, sent = set(threading.enumerate()), []
     timer = threading.Timer(0.3, lambda: (sent.append(time.monotonic()), os.kill(os.getpid(), signal.SIGINT)))
     request.addfinalizer(timer.cancel)
 
@@ -171,5 +171,8 @@ def test_ctrl_c(name, request, ctrl_c_seconds):
         fit_until_stopped()
     assert time.monotonic() - sent[0] < ctrl_c_seconds
     timer.join()
-    assert threading.active_count() <= n_threads
+    # A thread that was just starting ends by itself.
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(ctrl_c_seconds)
+    assert set(threading.enumerate()) <= threads
     assert len(fit(name, *table()).predict(table()[0])) == 600

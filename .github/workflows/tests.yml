@@ -38,7 +38,7 @@ jobs:
         include:
           - os: ubuntu-latest
             python: "3.11"
-            pins: numpy==1.26.* pandas==2.2.* pyarrow==16.* scikit-learn==1.6.* scipy==1.11.* narwhals==1.42.* dask==2025.1.*
+            pins: numpy==1.26.* pandas==2.2.* pyarrow==16.* scikit-learn==1.6.* scipy==1.11.* narwhals==1.42.* dask==2025.4.*
     runs-on: ${{ matrix.os }}
     defaults:
       run:

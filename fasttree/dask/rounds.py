@@ -83,7 +83,6 @@ class Rounds:
         """The same results, computed once and held for as long as they are referred to."""
         if self._client is None:
             return list(dask.persist(*tasks, traverse=False, **self._options))
-        # Dask 2025.1's own persist brings the results back here, unless this client is the default one.
         kept = list(self._client.persist(list(tasks)))
         self._futures.update({id(future): future for future in self._client.futures_of(kept)})
         return kept
