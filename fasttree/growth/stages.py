@@ -95,7 +95,8 @@ class _Stages:
                 price, share = style.charge, max(share, LARGE_PRICE_SHARE)
             elif n_rows > MEDIUM_ROWS and options.prunes:
                 share = max(share, LARGE_PRICE_SHARE)
-            is_patient = n_rows <= MEDIUM_ROWS or builder.binned.n_columns <= MOST_PATIENT_COLUMNS
+            # Between these sizes the price is so low that chance alone carries growth on.
+            is_patient = n_rows <= MEDIUM_ROWS or self._is_large or builder.binned.n_columns <= MOST_PATIENT_COLUMNS
             self._stop = StopRule(options.max_depth, price=price, price_share=share, patience=2 * is_patient)
 
     def learn_unpruned(self) -> Tree:
