@@ -47,7 +47,7 @@ def in_shell_words(options: Namespace) -> Iterator[None]:
 
 
 def open_mined_table(options: Namespace) -> Contents:
-    contents = read_file(options.file, options, needed_next="fasttree.mining")
+    contents = read_file(options.file, options, will_fit=False)
     if contents.weights is not None:
         raise file_error(options.file, f"the rows have weights, which `fasttree {options.command}` cannot use.")
     choose_columns(contents, *(named_columns(contents, lists) for lists in (options.categorical, options.ignore)))

@@ -74,7 +74,7 @@ def named_columns(contents: Contents, lists: list[str]) -> list[str]:
     return find_columns(contents, names)
 
 
-def read_file(path: Path, options: Namespace, needed_next: str = "sklearn.base") -> Contents:
+def read_file(path: Path, options: Namespace, will_fit: bool = True) -> Contents:
     lists = options.ignore + options.categorical
     raw = {name_key(name) for text in lists for name in [text, *text.split(",")]}
     # Importing scikit-learn takes one core for about as long as reading a large file takes another.
@@ -82,7 +82,8 @@ def read_file(path: Path, options: Namespace, needed_next: str = "sklearn.base")
     gc.disable()
     try:
         with ThreadPoolExecutor(1) as pool:
-            pool.submit(import_module, needed_next)
+            if will_fit:
+                pool.submit(import_module, "sklearn.base")
             return open_table(path, lambda name: name_key(name) in raw)
     finally:
         gc.freeze()

@@ -106,10 +106,10 @@ class _OnDask(MofNTree):
 
     def apply(self, X: Any) -> Any:
         """The number of the leaf that each row reaches. It is lazy if X is."""
-        self._fitted_tree()
         return self._lazily("apply", X, np.empty(0, np.intp))
 
     def _lazily(self, method: str, X: Any, empty: Any, columns: Any = None) -> Any:
+        self._fitted_tree()
         model = self.to_local()
         if not dask.is_dask_collection(X):
             return getattr(model, method)(X)
@@ -148,5 +148,4 @@ class DaskMofNTreeRegressor(_OnDask, MofNTreeRegressor):
 
     def predict(self, X: Any) -> Any:
         """Each row's number: a lazy array for a Dask array, and a lazy Series for a Dask frame."""
-        self._fitted_tree()
         return self._lazily("predict", X, np.empty(0))

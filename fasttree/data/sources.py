@@ -70,6 +70,7 @@ class _Sparse(Source):
         self.shape = matrix.shape
         self.plain_kind = matrix.dtype.kind
         self._matrix = sparse.csc_array(matrix)
+        self._matrix.check_format()
         if not self._matrix.has_canonical_format:
             self._matrix = self._matrix.copy()
             self._matrix.sum_duplicates()
