@@ -12,6 +12,7 @@ from scipy import sparse
 
 from fasttree import MofNTreeClassifier
 from fasttree.data.bins import bin_table, find_bins
+from fasttree.data.copies import hash_columns
 from fasttree.data.sources import open_source
 from fasttree.data.table import learn_table
 from fasttree.data.targets import read_targets
@@ -239,9 +240,9 @@ def test_counting_nodes_and_weighing_wishes(native, n_rows):
 
 def test_row_hashes_follow_the_values(native):
     X = np.random.default_rng(0).integers(0, 2, (700, 11))
-    hashes = native.hash_rows(prepare(X).table.columns)
+    hashes = hash_columns(prepare(X).table.columns, Workers(1))
     assert_array_equal(pd.factorize(hashes)[0], pd.factorize(pd.Series(map(bytes, X)))[0])
-    assert_array_equal(native.hash_rows(prepare(np.where(X, 1, -0.0)).table.columns), hashes)
+    assert_array_equal(hash_columns(prepare(np.where(X, 1, -0.0)).table.columns, Workers(1)), hashes)
 
 
 @pytest.mark.parametrize("seed", range(5))

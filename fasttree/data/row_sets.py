@@ -44,6 +44,16 @@ class RowSet:
         return self.weights if self.has_repeats else None
 
     @property
+    def copies(self) -> NDArray[np.int64]:
+        """By position in the order."""
+        return np.ones(len(self.order), np.int64) if self.repeats is None else self.repeats
+
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        """By position in the order."""
+        return np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
+
+    @property
     def n_rows(self) -> int:
         """With repeats."""
         return len(self.order) if self.repeats is None else int(self.repeats.sum())
@@ -71,7 +81,7 @@ class RowSet:
         """The rows to train on and to hold out. Copies are dealt out in turn, so one row's spread over the folds."""
         copies = np.ones(len(self.order), np.int64) if self.repeats is None else self.repeats
         held = np.diff((copies.cumsum() + index) // n_folds, prepend=0)
-        return self._with_copies(copies - held), self._with_copies(held)
+        return self.with_copies(copies - held), self.with_copies(held)
 
     def sample(self, n_rows: int, seed: int) -> Self:
         """About n rows, with each class in proportion."""
@@ -80,9 +90,10 @@ class RowSet:
     def take_copies(self, numbers: NDArray[np.int64]) -> Self:
         """The rows of some copies, which are numbered along the order."""
         positions = numbers if self.repeats is None else self.repeats.cumsum().searchsorted(numbers, "right")
-        return self._with_copies(np.bincount(positions, minlength=len(self.order)))
+        return self.with_copies(np.bincount(positions, minlength=len(self.order)))
 
-    def _with_copies(self, copies: NDArray[np.int64]) -> Self:
+    def with_copies(self, copies: NDArray[np.int64]) -> Self:
+        """With so many copies of the row at each position, and no more than it has."""
         kept = np.flatnonzero(copies)
         weights = None if self.weights is None else (copies if self.has_repeats else self.weights)[kept]
         return replace(self, order=self.order[kept], bounds=kept.searchsorted(self.bounds), weights=weights)

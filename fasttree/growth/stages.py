@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from fasttree.data.copies import hash_columns
 from fasttree.data.row_sets import RowSet
 from fasttree.growth.builder import MOST_PATIENT_COLUMNS, Builder
 from fasttree.growth.losses import loss_for
@@ -12,7 +13,6 @@ from fasttree.growth.refinement import Goal, Refiner
 from fasttree.growth.settings import SearchSettings, StopRule, Style, charge_for
 from fasttree.growth.smoothing import Smoother
 from fasttree.growth.validation import LEAST_PRICE, Judge, Verdict
-from fasttree.kernels import native
 from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
 
@@ -85,7 +85,9 @@ class _Stages:
         self._n_rows = n_rows = rows.n_rows
         self._is_large = is_large(n_rows, builder.binned.n_columns)
         # In order of content, folds and samples do not depend on the order that the rows came in.
-        self._rows = rows if self._is_large else rows.sorted_by(native.hash_rows(builder.binned.raw)[rows.order])
+        self._rows = (
+            rows if self._is_large else rows.sorted_by(hash_columns(builder.binned.raw, builder.workers)[rows.order])
+        )
         self._error_share = ERROR_SHARE if options.budget is None else BUDGET_ERROR_SHARE
         self._stop = StopRule(options.max_depth)
         if options.prunes or options.budget is not None:

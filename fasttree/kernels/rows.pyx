@@ -117,24 +117,3 @@ cdef class Rows:
 
     cdef inline int64_t* targets_from(self, intp position) noexcept nogil:
         return &self.targets[position] if self.is_numeric and position < self.targets.shape[0] else NULL
-
-
-def hash_rows(Columns columns):
-    """A hash of each row's values, whatever their types."""
-    result = np.zeros(columns.n_rows, np.uint64)
-    cdef uint64_t[::1] hashes = result
-    cdef double values[BLOCK]
-    cdef double value
-    cdef intp i, n, column, start = 0
-    cdef uint64_t bits
-    with nogil:
-        while start < columns.n_rows:
-            n = min(<intp>BLOCK, columns.n_rows - start)
-            for column in range(columns.n_columns):
-                columns.read(column, NULL, start, n, values)
-                for i in range(n):
-                    value = 0.0 if values[i] == 0 else values[i]  # for -0
-                    memcpy(&bits, &value, 8)
-                    hashes[start + i] = scramble(hashes[start + i] ^ (bits if value == value else 1))
-            start += n
-    return result
