@@ -11,7 +11,6 @@ from fasttree.data.targets import Targets
 from fasttree.growth.builder import Builder
 from fasttree.growth.candidates import MOST_CUTS, find_candidates
 from fasttree.growth.counting import Counter
-from fasttree.growth.losses import loss_for
 from fasttree.growth.pruning import compress
 from fasttree.growth.scoring import Scoring
 from fasttree.growth.settings import SearchSettings, StopRule, Style, charge_for
@@ -39,7 +38,7 @@ def prepare_builder(
 
 def compressed(tree: Tree, builder: Builder, price: float) -> Tree:
     """Cut back to the tests that save more bits than their price."""
-    return tree.cut_back(compress(tree, loss_for(tree, tree, 0), builder.bins, price)[0])
+    return tree.cut_back(compress(tree, builder.bins, price)[0])
 
 
 class Literals:

@@ -25,16 +25,20 @@ Hashes = NDArray[np.uint64]
 MAX_LEVELS = 32  # a numeric column with more values is continuous
 FEW_GROUPS = 4096  # the further a table is below this, the likelier it is to be a table of counts
 MAX_ITERATIONS = 12
+MIN_FACTORED_GROUPS = 64
 
 
-def hash_columns(columns: native.Columns, workers: Workers) -> Hashes:
-    """A hash of each row's values, without its target."""
+def hash_columns(columns: native.Columns, workers: Workers, rows: NDArray[np.int32] | None = None) -> Hashes:
+    """By row of the table: a hash of its values, without its target. Only `rows`, if given, get one."""
+    wanted = np.arange(columns.n_rows, dtype=np.int32) if rows is None else rows
     hashes = np.zeros(columns.n_rows, np.uint64)
-    workers.share_evenly(
-        lambda start, stop: native.hash_rows(columns, 0, start, hashes[start:stop]),
-        columns.n_rows,
-        columns.n_cells / columns.n_rows,
-    )
+
+    def fill(start: int, stop: int) -> None:
+        hashes[wanted[start:stop]] = native.hash_rows(columns, wanted[start:stop])
+
+    # Each call reads all of a sparse table's cells.
+    is_dense = columns.n_cells == columns.n_rows * columns.n_columns
+    workers.share_evenly(fill, len(wanted), columns.n_columns if is_dense else 0)
     return hashes
 
 
@@ -80,11 +84,11 @@ class Copies:
 
     @property
     def observations_by_class(self) -> Counts:
-        return sum_by_class(self.observations, self._class_bounds)
+        return sum_by_class(self.observations, self.class_bounds)
 
     def evidence(self, class_scales: NDArray[np.float64]) -> float:
         """The factor, at most 1, that turns `class_scales` from weights of rows into weights of evidence."""
-        copies, bounds = self.copies.astype(np.float64), self._class_bounds
+        copies, bounds = self.copies.astype(np.float64), self.class_bounds
         sizes = sum_by_class(copies * (copies / self.observations), bounds) / sum_by_class(copies, bounds).clip(1)
         return evidence_share(class_scales, self.rows.totals, sizes)
 
@@ -99,28 +103,26 @@ class Copies:
         return replace(self, rows=self.rows.with_copies(kept), starts=starts, copies=copies)
 
     def fold(self, index: int, n_folds: int) -> tuple[RowSet, RowSet]:
-        """The rows to train on and to hold out. Observations are dealt out in turn, so each fold has every class."""
-        held = self._first_copies(self._dealt(index + 1, n_folds)) - self._first_copies(self._dealt(index, n_folds))
-        return self.rows.with_copies(self.rows.copies - held), self.rows.with_copies(held)
-
-    def observation_of_rows(self, n_table_rows: int) -> Counts:
-        """A number for each row of the table, which copies share. It is -1 for a row with no weight."""
-        sizes = np.diff(self.starts)
-        places = np.arange(self.starts[-1]) - self.starts[:-1].repeat(sizes)
-        own = places * self.observations.repeat(sizes) // sizes.repeat(sizes)
-        numbers = np.full(n_table_rows, -1)
-        numbers[self.rows.order] = (self.observations.cumsum() - self.observations).repeat(sizes) + own
-        return numbers
+        """The rows to train on and to hold out."""
+        before, after = (self._first_copies(self._dealt(n_first, n_folds)) for n_first in (index, index + 1))
+        return self.rows.with_copies(self.rows.copies - (after - before)), self.rows.with_copies(after - before)
 
     @property
-    def _class_bounds(self) -> Counts:
+    def class_bounds(self) -> Counts:
         return self.starts.searchsorted(self.rows.bounds)
 
     def _dealt(self, n_first: int, n_folds: int) -> Counts:
         """By group: its copies in the first folds."""
-        rounds, rest = np.divmod(np.append(0, self.observations.cumsum()), n_folds)
-        observations = np.diff(rounds * n_first + np.minimum(rest, n_first))
-        return np.rint(observations / self.observations * self.copies).astype(np.int64)
+        # Groups are dealt out in turn, so that each fold gets its share of every class. Those of several observations
+        # are dealt at random, since with even shares each fold would mirror the others' noise.
+        is_single = self.observations == 1
+        dealt = self.copies * (is_single.cumsum() % n_folds < n_first)
+        random, observations = np.random.RandomState(0), self.observations[~is_single]
+        left = observations.copy()
+        for index in range(n_first if len(left) else 0):
+            left -= random.binomial(left, 1 / (n_folds - index))
+        dealt[~is_single] = np.rint((1 - left / observations) * self.copies[~is_single])
+        return dealt
 
     def _first_copies(self, wanted: Counts) -> Counts:
         """By position in the row order: its part of the first `wanted` copies of its group."""
@@ -159,10 +161,19 @@ def _count_observations(table: Table, rows: NDArray[np.int32], hashes: Hashes, c
     max_levels = np.full(table.schema.n_columns, MAX_LEVELS, np.int64)
     max_levels[[column for column, kind in table.schema.kinds.items() if kind is Kind.CATEGORY]] = len(rows)
     surprises = native.row_surprises(table.columns, rows, copies, max_levels)
-    chances = np.ldexp(1.0, -np.rint(2 * surprises).astype(np.int32).clip(max=2000)) ** 0.5
-    # The same values with another target did coincide, however unlikely that was.
+    # A power of two that is straight between whole exponents rounds alike everywhere, and errs by under a sixteenth.
+    whole = np.ceil(surprises.clip(max=1000))
+    chances = np.ldexp(1 + whole - surprises.clip(max=1000), -whole.astype(np.int32))
     patterns = pd.factorize(hashes)[0]
-    shares = np.bincount(patterns, copies) / copies.sum() * (np.bincount(patterns) > 1)
+    # A common factor of so many different counts is no coincidence.
+    if len(copies) >= MIN_FACTORED_GROUPS and copies.min() < copies.max():
+        copies = copies // np.gcd.reduce(copies)
+    by_pattern = np.bincount(patterns, copies)
+    n_pairs, n_expected = (by_pattern * (by_pattern - 1)).sum() / 2, (copies.sum() - 1) / 2 * (copies * chances).sum()
+    if n_pairs <= n_expected + 3 * np.sqrt(n_expected):
+        return copies
+    # The same values with another target did coincide, however unlikely that was.
+    shares = by_pattern / copies.sum() * (np.bincount(patterns) > 1)
     chances = np.maximum(chances, shares[patterns] / 2)
     # Columns are seldom independent, so a group that is expected many times gets the benefit of the doubt. What is
     # expected follows from the observations in all, and those from what is expected, so iterate until they agree.

@@ -70,18 +70,13 @@ class RowSet:
         copies[self.order] = 1 if self.repeats is None else self.repeats
         return copies
 
-    def sorted_by(self, keys: NDArray[np.uint64]) -> Self:
-        """Within each class, or each value of a numeric target."""
-        groups = np.arange(len(self.bounds) - 1).repeat(np.diff(self.bounds))
-        positions = np.lexsort((keys, groups if self.steps is None else self.steps[self.order]))
+    def against_rest(self, label: int) -> Self:
+        """With two classes: all the others, and then this one."""
+        start, stop = self.bounds[label : label + 2]
+        positions = np.r_[:start, stop : len(self.order), start:stop]
+        bounds = np.array([0, len(positions) - (stop - start), len(positions)], np.int64)
         weights = None if self.weights is None else self.weights[positions]
-        return replace(self, order=self.order[positions], weights=weights)
-
-    def fold(self, index: int, n_folds: int) -> tuple[Self, Self]:
-        """The rows to train on and to hold out. Copies are dealt out in turn, so one row's spread over the folds."""
-        copies = np.ones(len(self.order), np.int64) if self.repeats is None else self.repeats
-        held = np.diff((copies.cumsum() + index) // n_folds, prepend=0)
-        return self.with_copies(copies - held), self.with_copies(held)
+        return replace(self, order=self.order[positions], bounds=bounds, weights=weights)
 
     def sample(self, n_rows: int, seed: int) -> Self:
         """About n rows, with each class in proportion."""

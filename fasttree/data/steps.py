@@ -64,14 +64,17 @@ class Ruler:
         return np.ldexp(steps, self.exponent)
 
     def to_numbers(self, steps: NDArray[np.float64], remainders: ByNode, slack: ByNode) -> NDArray[np.float64]:
-        """Each is rounded to the first decimal place that is wider than its slack. All are given in steps."""
-        numbers = self.to_lengths(self.origin + steps + remainders)
-        widths = np.broadcast_to(self.to_lengths(np.asarray(slack)), numbers.shape)
-        places = (1 / _POWERS_OF_TEN[::-1]).searchsorted(widths)
-        scales = _POWERS_OF_TEN[::-1][places.clip(max=len(_POWERS_OF_TEN) - 1)]
-        can_round = (places > 0) & (np.abs(numbers) < 2.0**51 / scales)
-        numbers[can_round] = np.rint(numbers[can_round] * scales[can_round]) / scales[can_round]
-        return numbers
+        """All are given in steps."""
+        return round_off(self.to_lengths(self.origin + steps + remainders), self.to_lengths(np.asarray(slack)))
+
+
+def round_off(numbers: NDArray[np.float64], slack: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each is rounded to the first decimal place that is wider than its slack."""
+    places = (1 / _POWERS_OF_TEN[::-1]).searchsorted(np.broadcast_to(slack, numbers.shape))
+    scales = _POWERS_OF_TEN[::-1][places.clip(max=len(_POWERS_OF_TEN) - 1)]
+    can_round, rounded = (places > 0) & (np.abs(numbers) < 2.0**51 / scales), numbers.copy()
+    rounded[can_round] = np.rint(numbers[can_round] * scales[can_round]) / scales[can_round]
+    return rounded
 
 
 def coarser_units(units: NDArray[np.int64], n_units: int, n_rows: int) -> NDArray[np.int64]:

@@ -14,7 +14,7 @@ from fasttree.data.sources import readable
 MOST_CATEGORIES = 65_534
 # In a column with many categories, the rare ones get no code: a set of them could name any rows at all.
 MANY_CATEGORIES = 32
-LEAST_ROWS_A_CATEGORY = 5
+LEAST_ROWS_A_CATEGORY = 2
 SMALL_NUMBERS = 256  # these are their own positions, with no hashing
 
 _KINDS = {

@@ -17,7 +17,7 @@ from fasttree.kernels import native
 from fasttree.model.tree import Tree
 
 REAL_WEIGHT = 4.0  # in drawn rows, which are only like the real ones
-ERROR_SHARE = 0.9
+ERROR_COST = 20.0  # bits, since fidelity counts errors
 # For a whole budget's worth of conditions: the share of the entropy left to grow, and of a single leaf's loss to stay.
 GROWTH_PRICE, KEEPING_PRICE = 0.2, 0.015
 REGROWTH_CELLS = (1_000_000, 3_000_000)  # subtrees are regrown once for each of these that the pool is within
@@ -35,7 +35,7 @@ def refine(pool: Pool, growth: Growth, budget: Budget, report: Callable[[float],
     """The best that local search finds from that tree and from three others, and its classes."""
     builder, targets = pool.prepare(_weigh(pool, growth))
     rows, charge, size = targets.rows, charge_for(builder.bins), max(budget.n_conditions, 1)
-    loss = ClassLoss.for_classes(rows.totals * targets.class_scales, ERROR_SHARE)
+    loss = ClassLoss(ERROR_COST)
     style = Style("entropy", budget.test_size, charge)
     grown = builder.count(growth.tree, [rows])
     # Growing is most of the cost, so it passes over tests that gain too little to find room in the budget.

@@ -21,9 +21,9 @@ from fasttree.kernels.workers import Workers
 from fasttree.model.node_tests import NodeTests
 from fasttree.model.tree import Tree
 
-# A test that gains nothing may uncover a parity, but among many columns of a large table that is too dear a guess.
-MOST_PATIENT_ROWS = 8192
-MOST_PATIENT_COLUMNS = 8
+# A test that gains nothing may uncover a parity, but among many columns of a large node that is too dear a guess.
+MAX_PATIENT_ROWS, MAX_PATIENT_COLUMNS = 8192, 8
+PROBES_A_LEVEL = 1024  # shared among a tree's nodes by their rows; see Style.max_probes
 
 
 @dataclass
@@ -59,6 +59,13 @@ class Builder:
         bins = find_bins(table, rows, max_bins, seed, workers)
         binned = bin_table(table, bins, workers)
         return cls(bins, binned, Chooser(binned, scoring, search, workers), workers, seed)
+
+    def with_scoring(self, scoring: Scoring) -> Self:
+        return replace(self, chooser=self.chooser.with_scoring(scoring))
+
+    def with_search(self, search: SearchSettings) -> Self:
+        """Thresholds stay as exact as they were."""
+        return replace(self, chooser=self.chooser.with_search(replace(search, is_exact=self.chooser.search.is_exact)))
 
     def grow(
         self,
@@ -114,7 +121,7 @@ class _Growth:
     ) -> None:
         self._chooser, self._counter, self._stop, self._reviser = builder.chooser, counter, stop, reviser
         self._scoring = builder.chooser.scoring
-        self._is_narrow = builder.binned.n_columns <= MOST_PATIENT_COLUMNS
+        self._is_narrow = builder.binned.n_columns <= MAX_PATIENT_COLUMNS
         self._next_seed = seed << 31
         self._styles = pack_styles(styles)
         self._leaf_impurity = np.zeros(len(styles))
@@ -176,17 +183,23 @@ class _Growth:
         Marks the nodes in `is_split`, and brings the level's failures up to date.
         """
         stop, styles = self._stop, self._styles.take(level.roots)
-        samples = self._chooser.search.sample_sizes(n_rows, not self._scoring.has_repeats)
+        observations = np.ceil(n_rows * self._scoring.evidence).astype(np.int64)
+        is_weighted = not self._scoring.has_repeats or self._scoring.evidence < 1
+        samples = self._chooser.search.sample_sizes(observations, is_weighted)
+        if self._scoring.has_repeats:
+            samples = np.minimum(samples, n_rows)
+        styles["max_probes"] = PROBES_A_LEVEL * (n_rows / self._levels[0][1][level.roots].clip(1))
         if stop.price is not None:
             bits, worths = self._scoring.impurities(level.nodes.totals)
             impurities = bits * worths
             tree_impurity = self._leaf_impurity + np.bincount(level.roots, impurities, len(self._styles))
             least_falls = np.maximum(stop.price_share * tree_impurity, stop.least_fall)[level.roots]
             prices = np.maximum(least_falls / worths, stop.price)
+            prices += stop.gain_a_class * self._scoring.extra_classes(level.nodes.totals)
             # What lies below a node must make up for the tests above it that failed to pay.
             is_open = is_open & (bits > prices * (1 + level.failures))
             # The search sees a sample, and so just a part of each gain.
-            styles["charge"] = np.maximum(styles["charge"], prices * np.minimum(samples / n_rows.clip(1), 1))
+            styles["charge"] = np.maximum(styles["charge"], prices * np.minimum(samples / observations.clip(1), 1))
         slots = self._counter.count(level.nodes, is_open, level.parent_slots)
         opened = is_open.nonzero()[0]
         request = Request(level.nodes.take(opened), slots[opened], seeds[opened], styles.take(opened), samples[opened])
@@ -195,8 +208,8 @@ class _Growth:
         if stop.price is not None:
             pays = choices.merits + styles["charge"][chosen] > prices[chosen]
             level.failures[chosen] = np.where(pays, 0, level.failures[chosen] + 1)
-            patience = stop.patience * (self._is_narrow | (n_rows[chosen] <= MOST_PATIENT_ROWS))
-            choices = choices.take((level.failures[chosen] <= patience).nonzero()[0])
+            goes_on = self._is_patient(level.failures[chosen], observations[chosen])
+            choices = choices.take(goes_on.nonzero()[0])
         elif stop.least_merit is not None:
             weights = self._scoring.weights(level.nodes.totals[chosen]).sum(axis=1)
             choices = choices.take((choices.merits > stop.least_merit * weights).nonzero()[0])
@@ -205,6 +218,11 @@ class _Growth:
         if stop.price is not None:
             self._leaf_impurity += np.bincount(level.roots, impurities * ~is_split, len(self._styles))
         return choices.tests, chosen, slots
+
+    def _is_patient(self, failures: NDArray[np.int64], n_rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Whether each node keeps its test, after so many in a row have failed to pay."""
+        has_found_nothing = (failures == self.depth) & (self.depth <= self._stop.blind_levels)
+        return has_found_nothing | (failures <= self._stop.patience * (self._is_narrow | (n_rows <= MAX_PATIENT_ROWS)))
 
 
 def _share_done(open_sizes: NDArray[np.int64], n_rows: int, depth: int, stop: StopRule) -> float:

@@ -13,7 +13,6 @@ from fasttree.growth.builder import Builder
 from fasttree.growth.candidates import find_candidates
 from fasttree.growth.checklist_search import ChecklistSearch, sample_each_class, weigh_in_strands
 from fasttree.growth.counting import Counter
-from fasttree.growth.losses import loss_for
 from fasttree.growth.pruning import LEAST_SAVED_BITS, compress
 from fasttree.growth.settings import charge_for
 from fasttree.kernels import native
@@ -77,7 +76,7 @@ class ChecklistFitter:
     def _bits_saved(self, tree: Tree) -> float:
         if not tree.n_conditions:
             return LEAST_SAVED_BITS
-        return float(compress(tree, loss_for(tree, tree, 1), self._builder.bins, charge_for(self._builder.bins))[1][0])
+        return float(compress(tree, self._builder.bins, charge_for(self._builder.bins))[1][0])
 
     def _count_reaching(self, rules: list[list[Condition]]) -> NDArray[np.int64]:
         """By rule and m: the rows that meet at least m of its conditions, and then the units of each class."""

@@ -23,7 +23,10 @@ class Chooser:
         self._scratch: dict[int, tuple[native.Chooser, native.Placer]] = {}
 
     def with_scoring(self, scoring: Scoring, binned: native.Binned | None = None) -> "Chooser":
-        return Chooser(binned or self._binned, scoring, self.search, self._workers)
+        return type(self)(binned or self._binned, scoring, self.search, self._workers)
+
+    def with_search(self, search: SearchSettings) -> "Chooser":
+        return type(self)(self._binned, self.scoring, search, self._workers)
 
     def choose(self, counter: Counter, request: Request) -> Choices:
         proposals = self.propose(counter.rows, counter.histograms, request)

@@ -1,10 +1,10 @@
-"""What pruning, validation and refinement try to lower, in units near bits.
+"""What pruning, selection and refinement try to lower, in units near bits, and how far leaves are shrunk.
 
 Results are by node, as if each were a leaf. `held` is the same tree with the counts of other rows.
 """
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,12 @@ from fasttree.model.tree import Tree
 
 ByNode = NDArray[np.float64]
 
-STAKE_STEPS = 255  # the largest loss of one row, in whole steps
-STAKE_STRENGTH = 1.0
-LEAST_NOISE = 1e-9  # of the target's variance
+ERROR_COST = 2.0  # bits
+STAKE_STEPS, MAX_STAKE_BITS = 255, 8  # the largest loss of one row: in whole steps, and without its error
+MIN_NOISE = 1e-9  # of the target's variance
+# A class that a leaf isolates is worth as much as if it had this share of the rows, once the leaf has a lead of so many.
+MIN_CLASS_SHARE, MIN_LEAD = 0.05, 5
+MIN_PRIOR_ROWS = 0.25  # that a node takes from its parent at a strength of 1, however much its test gains
 
 
 @dataclass(frozen=True)
@@ -32,68 +35,58 @@ class Stakes:
 
 @dataclass(frozen=True)
 class ClassLoss:
-    """A blend of errors and the Brier score.
+    """The log loss, which keeps tests that only sharpen a probability, and a cost for each error."""
 
-    Errors spend conditions on decisions. The Brier score keeps tests that only sharpen a probability.
-    """
-
-    error_share: float
-    scale: float
-
-    # How far leaves may be drawn towards their parents: in judging, at the end, and where no rows are held out.
-    judging_strength: ClassVar[float] = 0.5
-    strengths: ClassVar[tuple[float, ...]] = (0.5, 1, 2, 4, 8, 16, 32)
-    unjudged_strength: ClassVar[float] = 4.0
-
-    @classmethod
-    def for_classes(cls, class_weights: NDArray[np.float64], error_share: float) -> Self:
-        """With a rare class, all gains are small, and so are those of chance. The scale makes up for that."""
-        impurity = 1 - float(np.square(class_weights / class_weights.sum()).sum())
-        return cls(error_share, max(2.0, 1 / max(impurity, 1e-12)))
+    error_cost: float
 
     def of_leaves(self, tree: Tree) -> ByNode:
-        return self.of_held(tree, tree, 0)
+        """On the training rows."""
+        weights = tree.class_weights
+        totals, tops = weights.sum(axis=1), weights.argmax(axis=1)
+        rights = np.take_along_axis(weights, tops[:, None], axis=1)[:, 0]
+        boosts = (MIN_CLASS_SHARE * totals[0] / weights[0].clip(1) - 1).clip(0)
+        credits = boosts[tops] * (2 * rights - totals - MIN_LEAD).clip(0)
+        missed = np.einsum("nk,k->n", weights, boosts) - credits
+        return native.entropies(weights) + self.error_cost * (totals - rights + missed)
 
-    def of_held(self, tree: Tree, held: Tree, strength: float) -> ByNode:
-        return (held.class_weights * self._of_rows(tree, strength)).sum(axis=1)
+    def shrunk(self, tree: Tree, strength: float) -> Tree:
+        """Each node is drawn towards its parent, and the further, the less its parent's test gains for its size."""
+        splits = np.flatnonzero(tree.first_child >= 0)
+        entropies, children = native.entropies(tree.class_weights), slice(tree.n_roots, None)
+        gains = (entropies[splits] - entropies[children].reshape(-1, 2).sum(axis=1)).clip(1e-9)
+        rows = np.zeros(tree.n_nodes)
+        rows[children] = tree.class_weights[children].sum(axis=1) * (tree.tests.sizes[splits] / gains).repeat(2)
+        return tree.shrunk(strength * (rows + MIN_PRIOR_ROWS))
 
-    def gains(self, tree: Tree, held: Tree, roots: NDArray[np.intp]) -> tuple[ByNode, ByNode]:
-        """What held-out rows gain over their root's prediction, and the squares of those gains."""
-        losses = self._of_rows(tree, self.judging_strength)
-        gains = losses[roots] - losses
-        return (held.class_weights * gains).sum(axis=1), (held.class_weights * gains**2).sum(axis=1)
+    def of_held(self, shrunk: Tree, held: Tree) -> ByNode:
+        """The Brier score stands in for the log loss, which a few unlucky rows can sway. Its scale is alike."""
+        _, brier, errors = native.class_losses(shrunk.probabilities, held.class_weights)
+        return brier / max(1 - np.square(shrunk.probabilities[0]).sum(), 1e-12) + self.error_cost * errors
 
     def scores(self, shrunk: Tree, held: Tree) -> tuple[ByNode, ByNode]:
         """The held-out weight that is classed right, and its log loss."""
-        rights = np.take_along_axis(held.class_weights, shrunk.predictions[:, None], axis=1)[:, 0]
-        return rights, np.log(2) * (held.class_weights * native.surprises(shrunk.probabilities)).sum(axis=1)
+        bits, _, errors = native.class_losses(shrunk.probabilities, held.class_weights)
+        return held.class_weights.sum(axis=1) - errors, np.log(2) * bits
+
+    def bits(self, shrunk: Tree, held: Tree) -> ByNode:
+        return native.class_losses(shrunk.probabilities, held.class_weights)[0]
+
+    def evidence(self, shrunk: Tree, held: Tree, leaves: NDArray[np.intp], roots: NDArray[np.intp]) -> float:
+        """Log2 of how much likelier some leaves make the held-out rows than their roots do."""
+        weights = held.class_weights[leaves]
+        at_roots, at_leaves = (native.class_losses(shrunk.probabilities[n], weights)[0] for n in (roots, leaves))
+        return float((at_roots - at_leaves).sum())
 
     def stakes(self, tree: Tree, scoring: Scoring) -> Stakes:
-        losses = self._of_rows(tree, STAKE_STRENGTH) * scoring.class_scales
+        shrunk = tree.shrunk(1.0)
+        is_wrong = np.arange(len(scoring.class_scales)) != shrunk.predictions[:, None]
+        bits = native.surprises(shrunk.probabilities).clip(max=MAX_STAKE_BITS)
+        losses = (bits + self.error_cost * is_wrong) * scoring.class_scales
         unit = max(losses[tree.first_child < 0].max(), 1e-300) / STAKE_STEPS
         return Stakes(np.rint(np.minimum(losses / unit, STAKE_STEPS)), 1, unit)
 
-    def stop_at(self, price: float, stop: StopRule) -> StopRule:
-        # Growth counts in bits, and the loss of a rare class is scaled up from them.
-        return replace(stop, price=max(price * 2 / self.scale, stop.price or 0))
-
-    def description_lengths(self, tree: Tree) -> ByNode:
-        weights = tree.class_weights
-        # A leaf's probabilities cost half the logarithm of its rows for each class but one that it could hold.
-        n_classes = np.count_nonzero(weights, axis=1)
-        n_classes[tree.n_roots :] = n_classes[tree.first_child >= 0].repeat(2)
-        return native.entropies(weights) + (n_classes - 1) / 2 * _log_rows(tree)
-
-    def _of_rows(self, tree: Tree, strength: float) -> NDArray[np.float64]:
-        """By node and class: the loss on one row."""
-        shares = native.shrink(tree.first_child, tree.class_weights, strength)
-        losses = 1 - 2 * shares
-        losses += (shares * shares).sum(axis=1, keepdims=True)
-        # In place, since with many classes these are a fit's largest arrays.
-        losses *= 1 - self.error_share
-        np.add(losses, self.error_share, out=losses, where=np.arange(shares.shape[1]) != shares.argmax(axis=1)[:, None])
-        losses *= self.scale
-        return losses
+    def stop_at(self, alpha: float, stop: StopRule) -> StopRule:
+        return replace(stop, price=max(alpha / (1 + self.error_cost / 2), stop.price or 0))
 
 
 @dataclass(frozen=True)
@@ -101,76 +94,68 @@ class SquaredLoss:
     """Squared error, over the variance that a good tree leaves."""
 
     scale: float
-    judging_strength: float
-
-    strengths: ClassVar[tuple[float, ...]] = (0, 0.5, 1, 2, 4, 8, 16, 32, 64, 128)
-    unjudged_strength: ClassVar[float] = 0.0
 
     @classmethod
     def for_trees(cls, trees: Tree, held: Tree) -> Self:
         is_leaf = trees.first_child < 0
-        errors = [_squared_errors(trees.shrunk(strength), held)[is_leaf].sum() for strength in cls.strengths]
-        noise = max(min(errors) / held.class_weights[is_leaf].sum(), LEAST_NOISE * _columns(trees)[2][0], 1e-100)
-        return cls(BITS_A_VARIANCE / noise, min(cls.strengths[int(np.argmin(errors))], 2))
+        noise = _squared_errors(cls(1).shrunk(trees, 1), held)[is_leaf].sum() / max(
+            held.class_weights[is_leaf].sum(), 1e-100
+        )
+        return cls(BITS_A_VARIANCE / max(noise, MIN_NOISE * _columns(trees)[2][0], 1e-100))
 
     def of_leaves(self, tree: Tree) -> ByNode:
         weights, _, variances = _columns(tree)
         return self.scale * weights * variances
 
-    def of_held(self, tree: Tree, held: Tree, strength: float) -> ByNode:
-        return self.scale * _squared_errors(tree.shrunk(strength), held)
+    def shrunk(self, tree: Tree, strength: float) -> Tree:
+        """Both steps from a node to its children shrink alike, so the predictions keep their mean."""
+        gains, noises = _gains_and_noises(tree)
+        is_split, factors = tree.first_child >= 0, np.zeros(tree.n_nodes)
+        doubts = strength * tree.tests.sizes[is_split] * noises / BITS_A_VARIANCE
+        factors[is_split] = gains / (gains + doubts).clip(1e-300)
+        means = _columns(tree)[1]
+        return replace(tree, predictions=native.damp_steps(tree.first_child, means, factors, means.min(), means.max()))
 
-    def gains(self, tree: Tree, held: Tree, roots: NDArray[np.intp]) -> tuple[ByNode, ByNode]:
-        weights, means, variances = _columns(held)
-        predictions = tree.shrunk(self.judging_strength).predictions
-        # A row's gain is linear in its target.
-        slopes = 2 * self.scale * (predictions - predictions[roots])
-        gains = slopes * (means - (predictions + predictions[roots]) / 2)
-        return weights * gains, weights * (gains**2 + slopes**2 * variances)
+    def of_held(self, shrunk: Tree, held: Tree) -> ByNode:
+        return self.scale * _squared_errors(shrunk, held)
+
+    bits = of_held
 
     def scores(self, shrunk: Tree, held: Tree) -> tuple[ByNode, ByNode]:
         """The held-out weight times R squared, and its squared error."""
         errors = _squared_errors(shrunk, held)
         return held.class_weights[:, 0] - errors / max(_columns(shrunk)[2][0], 1e-100), errors
 
+    def evidence(self, shrunk: Tree, held: Tree, leaves: NDArray[np.intp], roots: NDArray[np.intp]) -> float:
+        """As for classes, if errors are normal with the variance that they have where the leaves differ from the roots."""
+        weights, errors = held.class_weights[leaves, 0], _squared_errors(shrunk, held)[leaves]
+        steps = shrunk.predictions[leaves] - shrunk.predictions[roots]
+        gain = (weights * steps * (steps + 2 * (_columns(held)[1][leaves] - shrunk.predictions[leaves]))).sum()
+        noise = (steps**2 * errors).sum() / max((steps**2 * weights).sum(), 1e-300)
+        return float(BITS_A_VARIANCE * gain / max(noise, 1e-100))
+
     def stakes(self, tree: Tree, scoring: Scoring) -> Stakes:
         step = 2.0 ** (scoring.n_bits + 9)  # the stakes of all rows then sum to less than 2**52
-        predictions = tree.shrunk(self.judging_strength).predictions
-        return Stakes(np.ascontiguousarray(predictions[:, None]), step, step * self.scale * scoring.class_scales[0])
+        predictions = np.ascontiguousarray(_columns(tree)[1][:, None])
+        return Stakes(predictions, step, step * self.scale * scoring.class_scales[0])
 
-    def stop_at(self, price: float, stop: StopRule) -> StopRule:
-        return replace(stop, least_fall=price / self.scale)
-
-    def description_lengths(self, tree: Tree) -> ByNode:
-        """Only their differences mean anything. A test saves the bits of White's robust score statistic.
-
-        Rows vouch for it by their number, so that setting an outlier apart saves next to nothing.
-        """
-        weights, means, variances = _columns(tree)
-        parents, n_roots = tree.parents(), tree.n_roots
-        above = parents[n_roots:]
-        gaps = means[n_roots:] - means[above]
-        spreads = weights[n_roots:] * (variances[n_roots:] + gaps**2) * (1 - weights[n_roots:] / weights[above]) ** 2
-        statistics = (weights[n_roots:] * gaps)[::2] ** 2 / (spreads[::2] + spreads[1::2]).clip(1e-100)
-        savings = np.zeros(tree.n_nodes)
-        savings[above[::2]] = BITS_A_VARIANCE * statistics - _log_rows(tree)[above[::2]] / 2
-        lengths = BITS_A_VARIANCE * weights
-        for level in tree.levels()[1:]:
-            lengths[level] = (lengths[parents[level]] - savings[parents[level]]) / 2
-        return lengths
+    def stop_at(self, alpha: float, stop: StopRule) -> StopRule:
+        return replace(stop, least_fall=alpha / self.scale)
 
 
 Loss = ClassLoss | SquaredLoss
 
 
-def loss_for(trees: Tree, held: Tree, error_share: float) -> Loss:
-    if trees.moments is None:
-        return ClassLoss.for_classes(trees.class_weights[0], error_share)
-    return SquaredLoss.for_trees(trees, held)
+def loss_for(trees: Tree, held: Tree) -> Loss:
+    return ClassLoss(ERROR_COST) if trees.moments is None else SquaredLoss.for_trees(trees, held)
 
 
-def _log_rows(tree: Tree) -> ByNode:
-    return -native.surprises(1 + tree.class_weights.sum(axis=1, keepdims=True))[:, 0]
+def rests_on_outliers(tree: Tree) -> NDArray[np.bool_]:
+    """By node: whether its test owes its gain to fewer than four rows that lie far from the others."""
+    gains, noises = _gains_and_noises(tree)
+    is_split, result = tree.first_child >= 0, np.zeros(tree.n_nodes, bool)
+    result[is_split] = (gains < 3.5 * noises) & (noises > 2 * _columns(tree)[2][is_split])
+    return result
 
 
 def _columns(tree: Tree) -> tuple[ByNode, ByNode, ByNode]:
@@ -182,3 +167,14 @@ def _columns(tree: Tree) -> tuple[ByNode, ByNode, ByNode]:
 def _squared_errors(tree: Tree, held: Tree) -> ByNode:
     weights, means, variances = _columns(held)
     return weights * (variances + (means - tree.predictions) ** 2)
+
+
+def _gains_and_noises(tree: Tree) -> tuple[ByNode, ByNode]:
+    """For each test: its fall in squared error, and the variance that makes that White's robust score statistic.
+
+    The statistic is at most about the rows on the test's smaller side, however far out their targets are.
+    """
+    weights, means, variances = (values[tree.n_roots :].reshape(-1, 2) for values in _columns(tree))
+    shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
+    steps = shares[:, ::-1] * (means - means[:, ::-1])
+    return (weights * steps**2).sum(axis=1), (shares[:, ::-1] * (variances + steps**2)).sum(axis=1)

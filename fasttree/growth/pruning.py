@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.bins import Bins
-from fasttree.growth.losses import Loss
 from fasttree.kernels import native
 from fasttree.model.tree import Tree
 
@@ -58,8 +57,13 @@ class Pruner:
         return price * self._sizes + self._surcharges * (price >= 0)
 
 
-def compress(tree: Tree, loss: Loss, bins: Bins, charge: float) -> tuple[Keeps, NDArray[np.float64]]:
-    """The tests that describe the targets in the fewest bits, and the bits that each tree then saves."""
-    pruner = Pruner(tree, loss.description_lengths(tree), bins)
-    keeps = pruner.keep(charge)
-    return keeps, pruner.leaf_costs[: tree.n_roots] - pruner.costs(keeps, charge)
+def compress(tree: Tree, bins: Bins, mdl_penalty: float) -> tuple[Keeps, NDArray[np.float64]]:
+    """MDL pruning: the tests that describe the classes in the fewest bits, and the bits that each tree then saves."""
+    weights = tree.class_weights
+    # A leaf's probabilities cost half the logarithm of its rows for each class but one that it could hold.
+    n_classes = np.count_nonzero(weights, axis=1)
+    n_classes[tree.n_roots :] = n_classes[tree.first_child >= 0].repeat(2)
+    log_rows = -native.surprises(1 + weights.sum(axis=1, keepdims=True))[:, 0]
+    pruner = Pruner(tree, native.entropies(weights) + (n_classes - 1) / 2 * log_rows, bins)
+    keeps = pruner.keep(mdl_penalty)
+    return keeps, pruner.leaf_costs[: tree.n_roots] - pruner.costs(keeps, mdl_penalty)

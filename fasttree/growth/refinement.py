@@ -1,5 +1,6 @@
 """Local search over whole trees: revise every test, regrow the leaves, prune, and try again from other starts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,7 @@ N_VARIANTS = 6
 REGROWTH_DISCOUNT = 0.6  # leaves regrow a little past what pays, for the pruner to choose from
 MOST_NEW_LEVELS = 3  # among many classes, chance alone would pay for regrowing every leaf to the bottom
 UNPRUNED_PRICE = 1.0
+MAX_REFINED_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Refiner:
         self._n_attempts += 1
         stop = replace(self._stop, most_new_levels=most_new_levels)
         if self._goal.cuts_back:
-            stop = replace(stop, price=REGROWTH_DISCOUNT * (stop.price or 0), price_share=0, patience=1)
+            stop = replace(stop, price=REGROWTH_DISCOUNT * (stop.price or 0), price_share=0, patience=1, blind_levels=0)
             stop = self._goal.loss.stop_at(REGROWTH_DISCOUNT * self._working_price, stop)
         if self._goal.budget:  # a deeper test could never be kept
             stop = replace(stop, max_depth=min(stop.max_depth or self._goal.budget, self._goal.budget))
@@ -117,3 +119,23 @@ class Refiner:
     def _pruner(self, trees: Tree) -> Pruner:
         least_rows = self._builder.chooser.scoring.least_rows
         return Pruner(trees, self._goal.loss.of_leaves(trees), self._builder.bins, least_rows)
+
+
+def refine(
+    builder: Builder, rows: RowSet, style: Style, stop: StopRule, goal: Goal, trees: Tree, n_searches: int
+) -> Tree:
+    """The best of some trees once they are pruned, and of those that so many rounds of local search find."""
+    refiner = searcher = Refiner(builder, rows, style, stop, goal, trees)
+    if n_searches and rows.n_rows > MAX_REFINED_ROWS:
+        sampler, sample = builder.sample(rows, MAX_REFINED_ROWS)
+        price = goal.price * sample.n_rows / rows.n_rows if goal.price > 0 else goal.price
+        starts = sampler.count(trees, [sample] * trees.n_roots)
+        searcher = Refiner(sampler, sample, style, stop, replace(goal, price=price), starts)
+    rounds: list[Callable[[], None]] = [searcher.polish]
+    if goal.is_tight:
+        rounds += [searcher.restart, *[searcher.regrow] * n_searches]
+    for search in rounds[:n_searches]:
+        search()
+    if searcher is not refiner:
+        refiner.offer(builder.count(searcher.best, [rows]))
+    return refiner.best

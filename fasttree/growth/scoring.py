@@ -23,6 +23,7 @@ class Scoring:
     rows_per_unit: float
     least_rows: float  # on each side of a test; 0 lets any row stand alone, however light
     n_bits: int = 0  # of a numeric target's steps
+    evidence: float = 1.0  # the share of the rows that are not copies; the class scales allow for it
 
     is_numeric: ClassVar[bool] = False
     plain_criteria: ClassVar[tuple[str, str]] = ("gini", "entropy")
@@ -32,6 +33,9 @@ class Scoring:
         rows = targets.rows
         least = least_rows if least_rows > 1 else 0
         return cls(targets.class_scales, rows.has_repeats, rows.n_rows / int(rows.totals.sum()), least, rows.n_bits)
+
+    def discounted(self, evidence: float) -> Self:
+        return replace(self, class_scales=self.class_scales * evidence, evidence=evidence)
 
     def units(self, totals: Totals) -> NDArray[np.int64]:
         return totals.sum(axis=1)
@@ -46,6 +50,10 @@ class Scoring:
     def impurities(self, totals: Totals) -> tuple[NDArray[np.float64], NDArray[np.float64] | float]:
         """The most bits that a test of each node can gain, and the impurity that one of those bits stands for."""
         return native.entropies(self.weights(totals)), 1.0
+
+    def extra_classes(self, totals: Totals) -> NDArray[np.int64]:
+        """Those that each node has, past two."""
+        return (np.count_nonzero(totals[:, : len(self.class_scales)], axis=1) - 2).clip(0)
 
     def tree_of(self, is_split: NDArray[np.bool_], tests: NodeTests, n_rows: NDArray[np.int64], totals: Totals) -> Tree:
         return Tree.from_splits(is_split, tests, n_rows, self.weights(totals))

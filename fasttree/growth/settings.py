@@ -21,7 +21,6 @@ class SearchSettings:
     n_seeds: int = 2  # columns whose best cuts start the search
     beam_width: int = 2
     lookahead: int = 2
-    least_probed_rows: float = 0  # a smaller node where no test pays is not searched for pairs of columns
     grid_size: int = 8  # thresholds offered for each column, beside its best
     most_columns: int = 256
     # A node's m-of-n search sees an eighth of its rows, within these limits. Its result is checked on all of them.
@@ -43,6 +42,7 @@ class Style:
     charge: float  # bits of gain that each further condition in a test must bring
     column_share: float = 1.0  # the chance that a node considers each column
     softness: float = 0.0  # the share of a row that the search counts on the other side, if one condition decides it
+    max_probes: int = 48  # columns from which a node where no test pays looks for two that matter only together
 
 
 def pack_styles(styles: Sequence[Style]) -> NDArray[Any]:
@@ -54,6 +54,7 @@ def pack_styles(styles: Sequence[Style]) -> NDArray[Any]:
             s.softness,
             min(s.max_test_size, native.MAX_TEST_SIZE),
             native.CRITERIA.index(s.criterion),
+            s.max_probes,
         )
         for s in styles
     ]
@@ -70,6 +71,8 @@ class StopRule:
     least_fall: float = 0.0  # in impurity
     most_new_levels: int | None = None  # below the leaves of a tree that is being revised
     patience: int = 0  # tests in a row that may fail to pay, in case those below them do
+    blind_levels: int = 0  # the same, at the top of a tree where none has paid yet
+    gain_a_class: float = 0.0  # further bits for each of its node's classes past two, since chance then gains more
 
 
 def charge_for(bins: Bins) -> float:

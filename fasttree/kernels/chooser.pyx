@@ -25,7 +25,8 @@ cdef class Chooser:
     cdef intp grid_size, most_columns, n_seeds
     cdef TestView incumbents
     cdef intp sample_size
-    cdef double column_share, least_probed_rows
+    cdef double column_share
+    cdef intp max_probes
     cdef Buffer best_memory, rank_memory, sample_memory
     cdef Cut* best_cuts  # by column
     cdef int64_t[::1] spans  # of the open node, by the scorer's classes
@@ -42,7 +43,6 @@ cdef class Chooser:
         self.stop = stop
         self.is_exact = settings.is_exact
         self.grid_size, self.most_columns = settings.grid_size, settings.most_columns
-        self.least_probed_rows = settings.least_probed_rows
         self.n_seeds = min(settings.n_seeds, WIDEST_BEAM)
         self.best_memory, self.rank_memory, self.sample_memory = Buffer(), Buffer(), Buffer()
         self.best_cuts = <Cut*>self.best_memory.reserve(table.n_columns * sizeof(Cut))
@@ -65,7 +65,7 @@ cdef class Chooser:
                 self.scorer.criterion, self.search.charge = styles[node].criterion, styles[node].charge
                 self.search.max_size = min(styles[node].max_test_size, <int32_t>LARGEST_TEST)
                 self.column_share, self.sample_size = styles[node].column_share, sample_sizes[node]
-                self.search.tally.softness = styles[node].softness
+                self.search.tally.softness, self.max_probes = styles[node].softness, styles[node].max_probes
                 self.scorer.open_node(&totals[node, 0])
                 for k in range(1 if rows.is_numeric else self.scorer.n_classes):
                     self.spans[2 * k] = spans[node, self.scorer.labels[k], 0]
@@ -130,8 +130,8 @@ cdef class Chooser:
             self.adopt_incumbent(rows, node, &incumbent)
             self.draw_sample(rows, seed)
             self.search.run(seeds, n_seeds, &incumbent)
-            if self.search.best.merit < charge and self.is_worth_probing(totals):
-                self.search.probe_pairs()
+            if self.search.best.merit < charge and self.is_worth_probing():
+                self.search.probe_pairs(self.max_probes)
             self.scorer.open_node(totals)
             if self.is_clear_win():
                 # With no other proposal to beat, the sample's counts will do.
@@ -148,14 +148,10 @@ cdef class Chooser:
             self.writer.write_best(node, self.search)
         return 0
 
-    cdef bint is_worth_probing(self, const int64_t* totals) noexcept nogil:
-        cdef double n_rows = 0
-        cdef intp k
+    cdef bint is_worth_probing(self) noexcept nogil:
         if self.search.is_classic or self.search.tally.softness or self.scorer.criterion == AGREEMENT:
             return False
-        for k in range(self.scorer.class_scales.shape[0]):
-            n_rows += totals[k] * self.scorer.rows_per_unit
-        return self.sample_size >= LEAST_PROBED_SAMPLE and n_rows >= self.least_probed_rows
+        return self.sample_size >= LEAST_PROBED_SAMPLE
 
     cdef bint is_clear_win(self) noexcept nogil:
         """Whether the search's test is sure to be valid on all the rows, and far better than any single cut."""

@@ -11,39 +11,49 @@ cdef inline uint64_t hash_cell(double value, uint64_t column_key) noexcept nogil
     return 0 if value == 0 else bits
 
 
-def hash_rows(Columns columns, intp first_column, intp start, uint64_t[::1] hashes):
-    """Add the cells of the rows from `start` to their hashes, whatever the cells' types.
+cdef int32_t[::1] places_of_rows(Columns columns, const int32_t[::1] rows):
+    """For reading sparse columns, if there are any: each row's place among `rows`, or -1."""
+    if not np.asarray(columns.layouts)[:, 3].any():
+        return None
+    places = np.full(columns.n_rows, -1, np.int32)
+    places[rows] = np.arange(rows.shape[0])
+    return places
+
+
+def hash_rows(Columns columns, const int32_t[::1] rows, intp first_column=0):
+    """A hash of the values of each of some different rows, whatever the values' types.
 
     Hashes add up over any division of the columns. These are numbered from `first_column`.
     """
+    result = np.zeros(rows.shape[0], np.uint64)
+    cdef uint64_t[::1] hashes = result
     cdef Columns stored = columns.stored_values()
+    cdef int32_t[::1] place_of_row = places_of_rows(columns, rows)
+    cdef intp[::1] dense = np.flatnonzero(np.asarray(columns.layouts)[:, 3] == 0)
     cdef double values[BLOCK]
     cdef const int32_t* stored_rows
-    cdef intp i, n, column, at, stop, done = 0
+    cdef intp i, n, column, start = 0
     cdef uint64_t key
-    cdef intp[::1] dense = np.flatnonzero(np.asarray(columns.layouts)[:, 3] == 0)
     with nogil:
-        while done < hashes.shape[0]:
-            n = min(<intp>BLOCK, hashes.shape[0] - done)
-            for at in range(dense.shape[0]):
-                columns.read(dense[at], NULL, start + done, n, values)
-                key = scramble(first_column + dense[at])
+        while start < rows.shape[0]:
+            n = min(<intp>BLOCK, rows.shape[0] - start)
+            for column in range(dense.shape[0]):
+                columns.read(dense[column], &rows[start], 0, n, values)
+                key = scramble(first_column + dense[column])
                 for i in range(n):
-                    hashes[done + i] += hash_cell(values[i], key)
-            done += n
+                    hashes[start + i] += hash_cell(values[i], key)
+            start += n
         for column in range(columns.n_columns):
             stored_rows = <const int32_t*><uintptr_t>columns.layout(column).stored_rows
-            if stored_rows == NULL:
-                continue
-            key = scramble(first_column + column)
-            at = first_at_least(stored_rows, columns.layout(column).n_stored, start)
-            stop = first_at_least(stored_rows, columns.layout(column).n_stored, start + hashes.shape[0])
-            while at < stop:
-                n = min(<intp>BLOCK, stop - at)
-                stored.read(column, NULL, at, n, values)
+            key, start = scramble(first_column + column), 0
+            while start < columns.layout(column).n_stored:
+                n = min(<intp>BLOCK, columns.layout(column).n_stored - start)
+                stored.read(column, NULL, start, n, values)
                 for i in range(n):
-                    hashes[stored_rows[at + i] - start] += hash_cell(values[i], key)
-                at += n
+                    if place_of_row[stored_rows[start + i]] >= 0:
+                        hashes[place_of_row[stored_rows[start + i]]] += hash_cell(values[i], key)
+                start += n
+    return result
 
 
 def hash_with(const uint64_t[::1] hashes, const double[::1] values):
@@ -70,18 +80,15 @@ cdef inline Level* find_level(Level* levels, uint64_t mask, uint64_t key) noexce
     return levels + slot
 
 
-def row_surprises(Columns columns, const int32_t[::1] rows, const int64_t[::1] copies, const int64_t[::1] most_levels):
+def row_surprises(Columns columns, const int32_t[::1] rows, const int64_t[::1] copies, const int64_t[::1] max_levels):
     """Minus log2 of each row's chance, if each column's value were drawn by itself from these rows' copies.
 
-    A column with more than its `most_levels` values is continuous: a value that just one row has cannot recur.
+    A column with more than its `max_levels` values is continuous: a value that just one row has cannot recur.
     """
     result = np.zeros(rows.shape[0])
     cdef double[::1] out = result
     cdef Columns stored = columns.stored_values()
-    cdef int32_t[::1] place_of_row
-    if np.asarray(columns.layouts)[:, 3].any():
-        place_of_row = np.full(columns.n_rows, -1, np.int32)
-        np.asarray(place_of_row)[rows] = np.arange(rows.shape[0])
+    cdef int32_t[::1] place_of_row = places_of_rows(columns, rows)
     cdef Buffer value_memory = Buffer(), level_memory = Buffer()
     cdef int32_t[::1] places = np.empty(rows.shape[0], np.int32)
     cdef const int32_t* stored_rows
@@ -117,7 +124,7 @@ def row_surprises(Columns columns, const int32_t[::1] rows, const int64_t[::1] c
             of_zeros += of_zero
             for i in range(n):
                 level = find_level(levels, mask, hash_cell(values[i], 0))
-                if level.n_rows == 1 and n_levels > most_levels[column]:
+                if level.n_rows == 1 and n_levels > max_levels[column]:
                     out[places[i]] += IMPOSSIBLE
                 else:
                     out[places[i]] -= log2_of(<double>level.copies / total) + of_zero

@@ -16,9 +16,12 @@ cdef struct Style:
     double softness
     int32_t max_test_size
     int32_t criterion
+    int64_t max_probes
 
-STYLE = np.dtype(
-    [("charge", "f8"), ("column_share", "f8"), ("softness", "f8"), ("max_test_size", "i4"), ("criterion", "i4")])
+STYLE = np.dtype([
+    ("charge", "f8"), ("column_share", "f8"), ("softness", "f8"), ("max_test_size", "i4"), ("criterion", "i4"),
+    ("max_probes", "i8"),
+])
 
 cdef double TIE = 1e-12  # of a node's weight: merits this close are equal, and the earlier one wins
 cdef double NUMERIC_TIE = 1e-9  # wider, since targets are rounded to steps

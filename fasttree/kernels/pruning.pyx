@@ -75,16 +75,15 @@ cdef class Budgets:
         return keeps.view(bool)
 
 
-def shrink(const int32_t[::1] first_child, const double[:, ::1] weights, double strength):
-    """Each node's class probabilities, as if it had `strength` more rows that followed its parent's.
+def shrink(const int32_t[::1] first_child, const double[:, ::1] weights, const double[::1] strengths):
+    """Each node's class probabilities, as if it had `strengths` more rows that followed its parent's.
 
     Past half a row, a node takes no more than leaves its own majority in the lead.
     """
-    result = np.empty((weights.shape[0], weights.shape[1]))
+    result = np.array(weights)
     cdef double[:, ::1] shares = result
     cdef intp node, child, k, top
     cdef double total, taken, excess
-    shares[:] = weights
     for node in range(weights.shape[0]):
         total = 0
         for k in range(weights.shape[1]):
@@ -92,7 +91,9 @@ def shrink(const int32_t[::1] first_child, const double[:, ::1] weights, double 
         for k in range(weights.shape[1]):
             shares[node, k] /= max(total, TINY)
         for child in range(first_child[node], first_child[node] + 2 * (first_child[node] >= 0)):
-            top, taken = 0, strength
+            top, taken = 0, strengths[child]
+            if not taken:
+                continue
             for k in range(weights.shape[1]):
                 if weights[child, k] + shares[node, k] / 2 > weights[child, top] + shares[node, top] / 2:
                     top = k
@@ -105,17 +106,46 @@ def shrink(const int32_t[::1] first_child, const double[:, ::1] weights, double 
     return result
 
 
-def shrink_means(const int32_t[::1] first_child, const double[:] weights, const double[:] means, double strength):
-    """Each node's prediction, if each step from a parent's mean is damped by `strength` rows against the parent's."""
-    result = np.array(means)
+def damp_steps(
+    const int32_t[::1] first_child, const double[:] values, const double[::1] factors, double lowest, double highest
+):
+    """Each node's value, if both steps from a parent to its children are multiplied by the parent's factor.
+
+    A factor is lowered where it would take a child beyond the limits.
+    """
+    result = np.array(values)
     cdef double[::1] out = result
-    cdef intp node, child
-    for node in range(means.shape[0]):
-        for child in range(first_child[node], first_child[node] + 2 * (first_child[node] >= 0)):
-            if not weights[child]:
-                out[child] = out[node]
-            elif strength:
-                out[child] = out[node] + (means[child] - means[node]) / (1 + strength / weights[node])
+    cdef intp node, child, yes
+    cdef double factor, step
+    for node in range(values.shape[0]):
+        yes, factor = first_child[node], factors[node]
+        if yes < 0:
+            continue
+        for child in range(yes, yes + 2):
+            step = values[child] - values[node]
+            if step:
+                factor = min(factor, ((highest if step > 0 else lowest) - out[node]) / step)
+        for child in range(yes, yes + 2):
+            out[child] += (out[node] - values[node]) - (1 - factor) * (values[child] - values[node])
+    return result
+
+
+def class_losses(const double[:, ::1] probabilities, const double[:, ::1] weights):
+    """By node, for rows of these weights by class: the log loss in bits, the Brier score, and the errors."""
+    result = np.zeros((3, weights.shape[0]))
+    cdef double[:, ::1] out = result
+    cdef intp node, k, top
+    cdef double squares
+    for node in range(weights.shape[0]):
+        top, squares = 0, 0
+        for k in range(weights.shape[1]):
+            top = k if probabilities[node, k] > probabilities[node, top] else top
+            squares += probabilities[node, k] * probabilities[node, k]
+        for k in range(weights.shape[1]):
+            if weights[node, k]:
+                out[0, node] += weights[node, k] * min(-log2_of(probabilities[node, k]), 64.0)
+                out[1, node] += weights[node, k] * (1 - 2 * probabilities[node, k] + squares)
+                out[2, node] += weights[node, k] * (k != top)
     return result
 
 

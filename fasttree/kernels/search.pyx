@@ -3,7 +3,6 @@
 cdef enum:
     WIDEST_BEAM = 16
     POLISH_ROUNDS = 4
-    MOST_PROBES = 48
 
 
 cdef struct Draft:
@@ -303,12 +302,12 @@ cdef class Search:
             self.keep_if_better(&draft)
         return 0
 
-    cdef int probe_pairs(self) except -1 nogil:
-        """Extend each column's middle cut, to find two columns that matter only together."""
+    cdef int probe_pairs(self, intp max_probes) except -1 nogil:
+        """Extend some columns' middle cuts, to find two columns that matter only together."""
         cdef intp first = 0, stop, n_probes = 0
         cdef Draft draft
         self.next_beam.n, self.next_beam.width = 0, 1
-        while first < self.n_offered and n_probes < MOST_PROBES:
+        while first < self.n_offered and n_probes < max_probes:
             stop = first + 1
             while stop < self.n_offered and self.cut(stop).column == self.cut(first).column:
                 stop += 1

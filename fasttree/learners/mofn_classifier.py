@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from fasttree.growth import stages
 from fasttree.growth.builder import Builder
 from fasttree.growth.scoring import Scoring
 from fasttree.learners.mofn_tree import MofNTree
@@ -89,9 +88,9 @@ class MofNTreeClassifier(TreeClassifier, MofNTree):
         self.verbose = verbose
 
     def _learn(self, training: Training) -> Tree:
-        options, rows = self._options(), training.targets.rows
+        targets, copies = self._find_copies(training)
         builder = self._builder(
-            partial(Builder.prepare, training.table, rows, workers=training.workers), training.targets
+            partial(Builder.prepare, training.table, targets.rows, workers=training.workers), targets
         )
-        tree, self.size_path_ = stages.learn(builder, rows, options, training.report)
+        tree, self.size_path_ = self._follow_plan(builder, targets, copies, training.report)
         return tree

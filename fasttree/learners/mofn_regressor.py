@@ -4,11 +4,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fasttree.data.extremes import Extremes
+from fasttree.data.outliers import Extremes, max_outliers
 from fasttree.data.steps import with_steps
-from fasttree.growth import stages
 from fasttree.growth.builder import Builder
-from fasttree.growth.far_targets import FarTargets
+from fasttree.growth.winsorising import Outliers
 from fasttree.growth.scoring import NumericScoring
 from fasttree.growth.units import in_numbers
 from fasttree.learners.mofn_tree import MofNTree
@@ -76,15 +75,24 @@ class MofNTreeRegressor(TreeRegressor, MofNTree):
     def _learn(self, training: Training) -> Tree:
         options, table, numbers = self._options(), training.table, training.targets.numbers
         assert numbers is not None
-        extremes = Extremes.of(numbers, training.targets.rows)
-        targets, ruler = with_steps(training.targets, extremes.limits(options.prunes))
+        targets, copies = self._find_copies(training)
+        n_copies = targets.rows.n_rows
+        n_observations = n_copies if copies is None else int(copies.observations_by_class[0])
+        extremes = Extremes.of(numbers, targets.rows, max_outliers(n_copies, n_observations))
+        targets, ruler = with_steps(targets, extremes.limits(options.prunes))
         rows = targets.rows
         builder = self._builder(partial(Builder.prepare, table, rows, workers=training.workers), targets)
 
         def count_remainders(tree: Tree) -> Tree:
             return builder.count(tree, [replace(rows, steps=ruler.to_remainders(numbers))])
 
-        learned = stages.learn(builder, rows, options, training.report)
-        far = FarTargets(extremes, ruler, targets.class_scales[0], lambda copies: (table, rows.take_copies(copies)))
-        tree, self.size_path_ = in_numbers(*learned, ruler, count_remainders, far)
+        learned = self._follow_plan(builder, targets, copies, training.report)
+        outliers = Outliers(
+            extremes,
+            ruler,
+            targets.class_scales[0],
+            n_observations / n_copies,
+            lambda firsts: (table, rows.take_copies(firsts)),
+        )
+        tree, self.size_path_ = in_numbers(*learned, ruler, count_remainders, outliers)
         return tree

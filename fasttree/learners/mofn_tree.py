@@ -9,6 +9,14 @@ import pandas as pd
 from fasttree.data.targets import Targets
 from fasttree.growth import stages
 from fasttree.growth.builder import Builder
+from fasttree.growth.plan import Options
+from fasttree.growth.settings import SearchSettings
+from fasttree.data.copies import Copies
+from fasttree.data.sampled_copies import SampledCopies, find_copies
+from fasttree.model.tree import Tree
+import sys
+from dataclasses import replace
+from fasttree.learners.tree_estimator import Training
 from fasttree.growth.scoring import Scoring
 from fasttree.learners import checks
 from fasttree.learners.tree_estimator import TreeEstimator
@@ -31,8 +39,8 @@ class MofNTree(TreeEstimator):
     random_state: Any
     size_path_: SizePath | None
 
-    def _options(self) -> stages.Options:
-        return stages.Options(
+    def _options(self) -> Options:
+        return Options(
             checks.check_choice("criterion", self.criterion, self._criteria),
             checks.check_whole("max_test_size", self.max_test_size, 1),
             checks.check_limit("max_depth", self.max_depth, 1),
@@ -48,9 +56,27 @@ class MofNTree(TreeEstimator):
         return prepare(
             max_bins=max_bins or 255,
             scoring=self._scoring.of(targets, checks.check_least_rows(self.min_samples_leaf, rows.n_rows)),
-            search=stages.search_for(rows.n_rows, is_exact=max_bins is None),
+            search=SearchSettings(is_exact=max_bins is None),
             seed=checks.check_seed(self.random_state),
         )
+
+    def _find_copies(self, training: Training) -> tuple[Targets, Copies | SampledCopies | None]:
+        """Only validation needs them. The targets then have their rows in the same order."""
+        if not self._options().prunes:
+            return training.targets, None
+        copies = find_copies(training.table, training.targets, training.workers)
+        return replace(training.targets, rows=copies.rows), copies
+
+    def _follow_plan(
+        self, builder: Builder, targets: Targets, copies: Copies | SampledCopies | None, report: Callable[[float], None]
+    ) -> tuple[Tree, SizePath | None]:
+        options, rows = self._options(), targets.rows
+        plan = stages.plan_for(builder, rows, copies, options)
+        if self.verbose:
+            print(plan, file=sys.stderr)
+        if copies is None:
+            return stages.learn_unpruned(builder, rows, plan, report), None
+        return stages.PrunedFit(builder, replace(copies, rows=rows), plan).learn(report)
 
     def size_path(self) -> pd.DataFrame:
         """The scores that each size of tree buys, with a row for each tree that `at_size` can give.

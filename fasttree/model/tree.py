@@ -45,7 +45,7 @@ class Tree:
     ) -> Self:
         """`tests` has one test for each node that is split."""
         first_child = first_children(2 * is_split)
-        shares = native.shrink(first_child, weights, 0)
+        shares = native.shrink(first_child, weights, np.zeros(len(weights)))
         return cls(first_child, tests.spread(is_split), n_rows, weights, shares, shares.argmax(axis=1))
 
     @property
@@ -147,12 +147,9 @@ class Tree:
         by_node = self.n_rows[nodes], self.class_weights[nodes], self.probabilities[nodes], self.predictions[nodes]
         return type(self)(first_children(2 * is_split), tests.spread(is_split), *by_node, moments)
 
-    def shrunk(self, strength: float) -> Self:
-        """With each node's probabilities or number drawn towards its parent's, by the weight of `strength` rows."""
-        if self.moments is not None:
-            means = native.shrink_means(self.first_child, self.class_weights[:, 0], self.moments[:, 0], strength)
-            return replace(self, predictions=means)
-        probabilities = native.shrink(self.first_child, self.class_weights, strength)
+    def shrunk(self, strengths: NDArray[np.float64] | float) -> Self:
+        """With each node's probabilities drawn towards its parent's, by the weight of so many rows."""
+        probabilities = native.shrink(self.first_child, self.class_weights, np.full(self.n_nodes, strengths, float))
         return replace(self, probabilities=probabilities, predictions=probabilities.argmax(axis=1))
 
     def find_leaves(self, columns: native.Columns, start: int, stop: int) -> NDArray[np.intp]:

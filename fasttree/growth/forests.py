@@ -1,0 +1,44 @@
+"""Several trees as one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.model.node_tests import NodeTests
+from fasttree.model.tree import Tree, first_children
+
+
+def join_trees(trees: Sequence[Tree]) -> Tree:
+    """Its roots are theirs, in order."""
+    order = np.concatenate([tree.depths() for tree in trees]).argsort(kind="stable")
+
+    def joined(field: str) -> np.ndarray:
+        return np.concatenate([getattr(tree, field) for tree in trees])[order]
+
+    return Tree(
+        first_children(2 * (joined("first_child") >= 0)),
+        NodeTests.join([tree.tests for tree in trees]).take(order),
+        *map(joined, ["n_rows", "class_weights", "probabilities", "predictions"]),
+        None if trees[0].moments is None else joined("moments"),
+    )
+
+
+def raise_subtrees(tree: Tree, removed: NDArray[np.bool_]) -> Tree:
+    """Each removed test gives its place to its heavier child, as in C4.5. The result must be counted again."""
+    heirs, weights = np.arange(tree.n_nodes), tree.class_weights.sum(axis=1)
+    for node in np.flatnonzero(removed)[::-1].tolist():
+        yes = tree.first_child[node]
+        heirs[node] = heirs[yes + (weights[yes + 1] > weights[yes])]
+    levels = [heirs[: tree.n_roots]]
+    while len(levels[-1]):
+        yeses = tree.first_child[levels[-1]]
+        levels.append(heirs[(yeses[yeses >= 0, None] + np.arange(2)).ravel()])
+    nodes = np.concatenate(levels)
+    is_split = tree.first_child[nodes] >= 0
+    return uncounted(is_split, tree.tests.take(nodes[is_split]))
+
+
+def uncounted(is_split: NDArray[np.bool_], tests: NodeTests) -> Tree:
+    """Just tests, for the builder to follow or to count."""
+    return Tree.from_splits(is_split, tests, np.zeros(len(is_split), np.int64), np.zeros((len(is_split), 1)))

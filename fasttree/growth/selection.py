@@ -1,0 +1,117 @@
+"""Choosing a tree by its loss on rows that it did not learn from: one rule, for tables of every size.
+
+Each grown tree is cut back along Breiman's cost-complexity path, which ends at a single leaf. The winner has the
+least held-out loss, plus a penalty for its size. It must also make the held-out rows clearly likelier than a leaf does.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasttree.growth.losses import Loss
+from fasttree.growth.pruning import Keeps, Pruner
+from fasttree.kernels import native
+from fasttree.model.tree import Tree
+
+MIN_ALPHA, ALPHA_STEP = 0.7, 1.3
+CONDITION_PENALTY = 0.2  # of held-out loss
+# Candidates are compared at one strength of shrinkage. The winner then gets the most that costs few more bits.
+STRENGTHS, COMPARED_STRENGTH, SPARE_BITS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0), 2.0, 1.5
+GATE = 1
+
+
+class Candidates:
+    """Grown trees: one of each configuration for the model, and then the same for each fold.
+
+    Without a refit, the first fold's trees are the model's. `held` has the counts of each tree's held-out rows.
+    """
+
+    def __init__(self, pruner: Pruner, held: Tree, n_configurations: int, loss: Loss, is_distilled: bool) -> None:
+        self.pruner, self.held, self.n_configurations = pruner, held, n_configurations
+        self.loss, self.is_distilled = loss, is_distilled
+        self.configurations = pruner.roots % n_configurations  # by node
+        self.node_losses = loss.of_held(self.shrunk(pruner.tree, COMPARED_STRENGTH), held)
+
+    def shrunk(self, tree: Tree, strength: float) -> Tree:
+        """A distilled tree's targets are smooth already."""
+        return tree if self.is_distilled else self.loss.shrunk(tree, strength)
+
+    def add_up(self, node_values: NDArray[np.float64], keeps: Keeps) -> NDArray[Any]:
+        """Over the leaves, by configuration."""
+        leaves = self.pruner.leaves(keeps)
+        return np.bincount(self.configurations[leaves], node_values[leaves])
+
+    def path(self, cap: int | None) -> tuple[list[float], NDArray[np.float64], NDArray[np.float64]]:
+        """Rising values of alpha, and by alpha and configuration the held-out loss and the model's size."""
+        alphas, losses, sizes = [MIN_ALPHA], [], []
+        while True:
+            keeps = self.pruner.keep(alphas[-1], cap)
+            losses.append(self.add_up(self.node_losses, keeps))
+            sizes.append(self.pruner.sizes(keeps)[: self.n_configurations])
+            if not keeps.any():
+                return alphas, _smoothed(_smoothed(np.array(losses))), np.array(sizes, float)
+            alphas.append(alphas[-1] * ALPHA_STEP)
+
+
+def _smoothed(losses: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A loss jumps about from one alpha to the next, so each is averaged with its neighbours."""
+    padded = np.concatenate([losses[:1], losses, losses[-1:]])
+    return (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
+
+
+@dataclass(frozen=True)
+class Subtree:
+    """Of the model's tree of one configuration, and of each fold's."""
+
+    candidates: Candidates
+    configuration: int
+    keeps: Keeps
+
+    @property
+    def size(self) -> int:
+        return int(self.candidates.pruner.sizes(self.keeps)[self.configuration])
+
+
+@dataclass(frozen=True)
+class Selection:
+    subtree: Subtree
+    alpha: float  # the cost-complexity penalty for a condition
+    strength: float  # of shrinkage
+    evidence: float  # the bits by which it makes the held-out rows likelier than a single leaf does
+
+
+def select(offered: Sequence[Candidates], size_penalty: float, cap: int | None) -> Selection:
+    """Twice the conditions must lower the loss by the share `size_penalty`: of what is left, or if less, of the gain."""
+    paths, first = [candidates.path(cap) for candidates in offered], offered[0]
+    least = min(losses.min() for _, losses, _ in paths)
+    of_leaf = first.add_up(first.node_losses, np.zeros(first.held.n_nodes, bool))[0]
+    doubling = size_penalty * min(least, max(of_leaf - least, 0))
+    scores = [losses + CONDITION_PENALTY * sizes - doubling * native.surprises(1 + sizes) for _, losses, sizes in paths]
+    best = int(np.argmin([score.min() for score in scores]))
+    step, configuration = divmod(int(scores[best].argmin()), offered[best].n_configurations)
+    alpha = paths[best][0][step]
+    subtree = Subtree(offered[best], configuration, offered[best].pruner.keep(alpha, cap))
+    return Selection(subtree, alpha, *_strength_and_evidence(subtree))
+
+
+def or_leaf(selection: Selection, offered: Sequence[Candidates], mdl_penalty: float) -> Subtree:
+    """The folds share their rows' chance patterns, so the evidence must at least pay for naming one condition."""
+    if selection.evidence >= GATE * mdl_penalty:
+        return selection.subtree
+    return Subtree(offered[0], 0, np.zeros(offered[0].held.n_nodes, bool))
+
+
+def _strength_and_evidence(subtree: Subtree) -> tuple[float, float]:
+    candidates, loss = subtree.candidates, subtree.candidates.loss
+    is_own = candidates.configurations == subtree.configuration
+    keeps = subtree.keeps & is_own
+    tree, held = candidates.pruner.tree.cut_back(keeps), candidates.held.cut_back(keeps)
+    remains = candidates.held.nodes_under(keeps)
+    leaves = np.flatnonzero((is_own & ~keeps)[remains])
+    bits = np.array([loss.bits(candidates.shrunk(tree, strength), held)[leaves].sum() for strength in STRENGTHS])
+    strength = STRENGTHS[np.flatnonzero(bits <= bits.min() + SPARE_BITS)[-1]]
+    roots = candidates.pruner.roots[remains][leaves]
+    return strength, loss.evidence(candidates.shrunk(tree, strength), held, leaves, roots)
