@@ -132,7 +132,4 @@ def count_rows(tree: Tree, learning: Learning) -> Tree:
     if rows.has_repeats:
         return tree
     n_rows = np.bincount(tree.find_leaves(columns, 0, columns.n_rows)[rows.order], minlength=tree.n_nodes)
-    parents = tree.parents()
-    for level in reversed(tree.levels()[1:]):
-        np.add.at(n_rows, parents[level], n_rows[level])
-    return replace(tree, n_rows=n_rows)
+    return replace(tree, n_rows=tree.sum_over_leaves(n_rows))

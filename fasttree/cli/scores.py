@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fasttree.data.schema import plain_label
-from fasttree.export.wording import one_line
+from fasttree.export.wording import describe_percent, one_line
 
 MOST_MATRIX_CLASSES = 40
 
@@ -18,7 +18,7 @@ def _amount(weight: float) -> str:
 
 
 def _share(part: float, whole: float) -> str:
-    return f"{part / whole:.1%}" if whole else "-"
+    return describe_percent(part / whole, 1) if whole else "-"
 
 
 def align(rows: list[list[str]]) -> list[str]:
@@ -74,4 +74,6 @@ def describe_scores(
     weights = np.ones(len(actual)) if weights is None else weights
     if not weights.any():
         raise ValueError("every row's weight is zero, so there is nothing to score.")
-    return (_describe_numbers if is_numeric else _describe_classes)(actual, predicted, weights)
+    scores = (_describe_numbers if is_numeric else _describe_classes)(actual, predicted, weights)
+    are_repeats = np.array_equal(weights, weights.round())
+    return scores if are_repeats else f"{scores}\n\nThese figures are weighted, and do not count rows."

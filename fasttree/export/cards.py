@@ -8,12 +8,15 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.export.fitted import FittedModel
 from fasttree.export.outcomes import Outcomes
+from fasttree.export.statistics import NumberStatistics
 from fasttree.export.wording import (
     describe_answers,
     describe_class,
+    describe_percent,
     describe_question,
     describe_rows,
     describe_test,
@@ -66,12 +69,10 @@ def _tint(colour: str) -> str:
 
 
 def _slice(name: str, share: float, colour: str) -> Slice:
-    percent = "<1%" if share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
-    return Slice(f"{name}: {percent}", share, colour)
+    return Slice(f"{name}: {describe_percent(share)}", share, colour)
 
 
-def _mix(model: FittedModel, node: int) -> list[Slice]:
-    shares = model.tree.probabilities[node]
+def _mix(model: FittedModel, shares: NDArray[np.float64]) -> list[Slice]:
     likeliest = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     n_named = len(likeliest) if len(likeliest) <= MOST_SLICES else MOST_SLICES - 1
     named, others = sorted(likeliest[:n_named].tolist()), likeliest[n_named:]
@@ -105,22 +106,33 @@ class _Maker:
             return f"{text[: LONGEST_BRIEF_ANSWER - LINE_LENGTH]} ... {text[-LINE_LENGTH // 2 - 8 :]}"
         return text
 
-    def _footer(self, node: int) -> str:
-        return ", ".join([describe_rows(self._model.tree.n_rows[node]), *self._outcomes.spread(node)])
+    def _summarise(self, node: int) -> tuple[str, list[Slice]]:
+        """A footer, and the mix of classes."""
+        model, statistics = self._model, self._outcomes.statistics
+        if isinstance(statistics, NumberStatistics):
+            return statistics.of_leaf(node), []
+        footer, shares = describe_rows(model.tree.n_rows[node]), statistics.observed(node)
+        if shares is None:
+            return f"{footer}; shares are {statistics.estimate_name}s", _mix(model, model.tree.probabilities[node])
+        if not model.children(node) and (estimate := statistics.estimate(node)):
+            rated = describe_class(model.classes[statistics.rated_class(node)])
+            footer += f"; {statistics.estimate_name} for {rated}: {estimate}"
+        return footer, _mix(model, shares)
 
     def _leaf(self, node: int) -> Card:
         model, moments = self._model, self._model.tree.moments
+        footer, mix = self._summarise(node)
         if moments is None:
             fill = _tint(_colour(model.tree.predictions[node]))
-            return Card(describe_class(model.prediction(node)), [], self._footer(node), _mix(model, node), fill)
+            return Card(describe_class(model.prediction(node)), [], footer, mix, fill)
         title, *terms = map(str.strip, self._outcomes.conclusion(node))
         span = self._highest - self._lowest
         fill = _shade((float(moments[node, 0]) / 2 - self._lowest) / span if span > 0 else 0.5)
-        return Card(title, [], self._footer(node), [], fill, lines=self._cut(terms))
+        return Card(title, [], footer, mix, fill, lines=self._cut(terms))
 
     def _question(self, node: int, lines: list[str], children: dict[int, str], n_hidden: int = 0) -> Card:
-        footer = self._footer(node) + f"; {n_hidden:,} more nodes not shown" * (n_hidden > 0)
-        mix = [] if self._model.is_numeric else _mix(self._model, node)
+        footer, mix = self._summarise(node)
+        footer += f"; {n_hidden:,} more nodes not shown" * (n_hidden > 0)
         return Card(lines[0], [line[2:] for line in lines[1:]], footer, mix, WHITE, children)
 
     def tree(self, max_depth: int | None, most_nodes: int | None) -> dict[int, Card]:

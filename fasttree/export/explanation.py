@@ -135,14 +135,15 @@ class _Explainer:
             )
         amounts = ["+" * (not amount < 0) + describe_number(amount) for amount, _ in parts]
         width = max(map(len, amounts))
-        self._lines.append(f"{name}: {describe_number(total)}  ({self._outcomes.record(node)})")
+        self._lines.append(f"{name}: {describe_number(total)}  ({self._outcomes.statistics.of_leaf(node)})")
         self._lines += [f"  {amount:<{width}}  from {text}" for amount, (_, text) in zip(amounts, parts, strict=True)]
 
     def _conclude(self, node: int, name: str, share: float) -> None:
         if self._model.terms(node):
             self._add_up(node, name)
         else:
-            aside = f"  ({self._outcomes.record(node)})" + f" for {describe_share(share)} of the row" * (share != 1)
+            aside = f"  ({self._outcomes.statistics.of_leaf(node)})"
+            aside += f" for {describe_share(share)} of the row" * (share != 1)
             self._lines.append(f"{name}: {self._outcomes.conclusion(node, aside)[0]}")
 
     def _define(self) -> None:

@@ -31,6 +31,7 @@ class FittedModel:
     inputs: Schema
     schema: Schema  # the inputs, and then a Boolean column for each concept
     classes: list[Hashable]  # none for a numeric target
+    imitates_oracle: bool = False  # then the training rows' classes are a black box's answers
 
     @classmethod
     def of(cls, model: Any, caller: str, feature_names: Sequence[str] | None = None) -> Self:
@@ -51,7 +52,8 @@ class FittedModel:
         if tree.blending is not None:
             tree = replace(tree, predictions=tree.blending.choose_classes(tree.probabilities))
         schema = inputs if tree.concepts is None else _with_concepts(inputs, tree.concepts.names)
-        return cls(tree, inputs, schema, [] if tree.moments is not None else list(map(plain_label, model.classes_)))
+        classes = [] if tree.moments is not None else list(map(plain_label, model.classes_))
+        return cls(tree, inputs, schema, classes, hasattr(model, "fidelity_"))
 
     @property
     def is_numeric(self) -> bool:

@@ -64,7 +64,7 @@ def _card(card: Card) -> str:
     key = "".join(f'<span><i style="background:{part.colour}"></i>{_text(part.caption)}</span>' for part in card.mix)
     lines = "".join(f"<br>{_text(line)}" for line in card.lines)
     bar = bar and f'<span class="ft-bar">{bar}</span>'
-    footer = card.footer and f"<small>{key}<span>{card.footer}</span></small>"
+    footer = card.footer and f"<small>{key}<span>{_text(card.footer)}</span></small>"
     content = f"<b>{_text(card.title)}</b>{checklist}{lines}{bar}{footer}"
     return f'<span class="ft-card" style="background:{card.fill}">{content}</span>'
 

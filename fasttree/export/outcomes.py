@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from fasttree.data.schema import Kind
 from fasttree.export.fitted import FittedModel
+from fasttree.export.statistics import statistics_of
 from fasttree.export.wording import (
     describe_as_premise,
     describe_class,
     describe_label,
     describe_number,
     describe_roughly,
-    describe_rows,
     describe_set,
     describe_share,
     describe_threshold,
@@ -27,6 +27,8 @@ MICROSECONDS_A_DAY = 86_400_000_000
 _TIMES = (Kind.DATE, Kind.ZONED_DATE, Kind.DURATION)
 
 _FIRST_MATCH = "The first rule that a row meets decides."
+_FRACTIONAL_ROWS = "Training rows with missing values were shared in the same way, so counts of rows are rounded."
+_ORACLE = "Rates are those of the black box's answers for the real rows. Estimates count drawn rows too."
 _TREE_BLEND = [
     "A missing or unseen value is shared among the branches, as [if missing] says.",
     'The share that takes "yes" is the product over the conditions of 1 (met), 0 (not met) or that share.',
@@ -51,22 +53,7 @@ _LIST_BLEND = [
 class Outcomes:
     def __init__(self, model: FittedModel) -> None:
         self._model, self._schema = model, model.schema
-
-    def spread(self, node: int) -> list[str]:
-        """Of a numeric target's training values. A constant leaf does not repeat its mean."""
-        model = self._model
-        if model.tree.moments is None or not model.tree.class_weights[node].any():
-            return []
-        mean, deviation = model.tree.moments[node].tolist()
-        is_plain = not model.children(node) and not model.terms(node)
-        return [f"mean {describe_roughly(mean, 6)}"] * (not is_plain) + [f"sd {describe_roughly(deviation)}"]
-
-    def record(self, node: int) -> str:
-        tree = self._model.tree
-        facts = (
-            self.spread(node) if self._model.is_numeric else [f"{tree.probabilities[node, tree.predictions[node]]:.0%}"]
-        )
-        return ", ".join([describe_rows(tree.n_rows[node]), *facts])
+        self.statistics = statistics_of(model)
 
     def probabilities(self, shares: NDArray[np.float64]) -> str:
         classes = self._model.classes
@@ -88,7 +75,7 @@ class Outcomes:
         return [f"sum of:{aside}", f"  {constant}", *(f"  {self._addend(*pair)}" for pair in terms)]
 
     def leaf(self, node: int) -> list[str]:
-        return self.conclusion(node, f"  ({self.record(node)})")
+        return self.conclusion(node, f"  ({self.statistics.of_leaf(node)})")
 
     def term(self, term: Term, may_name_set: bool = False) -> str:
         name, kind = one_line(self._schema.name(term.column)), self._schema.kind(term.column)
@@ -147,7 +134,9 @@ class Outcomes:
             order = ", ".join(describe_label(self._model.classes[k]) for k in tree.blending.class_order)
             notes += _LIST_BLEND if tree.is_rule_list else _RULES_BLEND if as_rules else _TREE_BLEND
             notes.append(f"The class is the first within {CLASS_TIE:f} of the highest sum, in the order {order}.")
-        return notes + self._equation_notes()
+            if not tree.is_weighted and not np.allclose(tree.class_weights, tree.class_weights.round(), rtol=0):
+                notes.append(_FRACTIONAL_ROWS)
+        return notes + self._equation_notes() + [_ORACLE] * self._model.imitates_oracle
 
     def frame(self, blocks: list[str], as_rules: bool = False) -> str:
         """The blocks of a text, after the concepts' definitions and before the notes."""

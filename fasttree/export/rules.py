@@ -9,6 +9,7 @@ from fasttree.data.schema import Schema
 from fasttree.export.fitted import FittedModel
 from fasttree.export.outcomes import Outcomes
 from fasttree.export.premises import BlendedPremise, Premise, Span
+from fasttree.export.statistics import ClassStatistics, NumberStatistics
 from fasttree.export.wording import (
     describe_as_premise,
     describe_blended,
@@ -16,7 +17,6 @@ from fasttree.export.wording import (
     describe_clauses,
     describe_condition,
     describe_failure,
-    describe_rows,
     describe_test,
     one_line,
     with_share,
@@ -62,12 +62,13 @@ def _describe_premise(premise: Premise | BlendedPremise, group: int | None) -> l
 def _stand_ins(model: FittedModel) -> list[int]:
     """By node, a leaf that predicts what every leaf below it does, or -1 if there is none."""
     leaves, predictions = list(range(model.tree.n_nodes)), model.tree.predictions.tolist()
+    # Leaves of one class are not alike if their probabilities are mixed, or if their rates are what matters.
+    may_join = not model.is_numeric and not model.blends and ClassStatistics(model).rare_class is None
     for node in reversed(range(model.tree.n_nodes)):
         if children := model.children(node):
             first, *others = leaves[children.start : children.stop]
-            may_join = first >= 0 and not model.is_numeric and not model.blends
-            is_alike = may_join and all(leaf >= 0 and predictions[leaf] == predictions[first] for leaf in others)
-            leaves[node] = first if is_alike else -1
+            is_alike = first >= 0 and all(leaf >= 0 and predictions[leaf] == predictions[first] for leaf in others)
+            leaves[node] = first if may_join and is_alike else -1
     return leaves
 
 
@@ -75,19 +76,11 @@ class _Writer:
     def __init__(self, model: FittedModel) -> None:
         self._model, self.outcomes, self._numbers = model, Outcomes(model), count(1)
 
-    def _record(self, node: int, leaf: int) -> str:
-        tree = self._model.tree
-        n_rows, weights = tree.n_rows[node], tree.class_weights[node]
-        support = f"support {describe_rows(n_rows)}, {n_rows / max(tree.n_rows[0], 1):.1%}"
-        if not weights.any():
-            return support
-        if self._model.is_numeric:
-            return f"{support}; {', '.join(self.outcomes.spread(node))}"
-        return f"{support}; accuracy {weights[tree.predictions[leaf]] / weights.sum():.1%}"
-
     def _rule(self, premise: list[str], node: int, leaf: int) -> str:
-        first, *others = self.outcomes.conclusion(leaf)
-        heading = f"Rule {next(self._numbers)}  ({self._record(node, leaf)})"
+        statistics = self.outcomes.statistics
+        is_estimate = isinstance(statistics, NumberStatistics) and statistics.is_estimate(leaf)
+        first, *others = self.outcomes.conclusion(leaf, "  (estimate)" * is_estimate)
+        heading = f"Rule {next(self._numbers)}  ({statistics.of_rule(node, leaf)})"
         return "\n".join([heading, *premise, f"  then {first}", *(f"       {line}" for line in others)])
 
     def in_order(self) -> Iterator[str]:
@@ -126,6 +119,7 @@ def export_rules(model: Any, *, feature_names: Sequence[str] | None = None) -> s
 
     Every row meets exactly one rule of a tree. Bounds on one column are joined, settled conditions are left out, and
     a subtree of one class is one rule. A rule list keeps its order, and the first rule that a row meets decides.
-    Support is the training rows that a rule decides. Accuracy is the share of their weight that has its class.
+    Support is the training rows that a rule decides, and accuracy the share of them that has its class. If several
+    leaves predict the commoner of two uneven classes, each keeps its rule, with the rate of the rare class.
     """
     return describe_rules(FittedModel.of(model, "export_rules", feature_names))

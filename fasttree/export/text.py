@@ -33,7 +33,8 @@ def _draw_tree(fitted: FittedModel, outcomes: Outcomes) -> str:
 def export_text(model: Any, *, feature_names: Sequence[str] | None = None) -> str:
     """A fitted model as text, which says exactly what `predict` does. A rule list is printed as rules.
 
-    A leaf shows its class and that class's probability, or its number or equation, and its training rows.
+    A leaf shows its class, number or equation, and then its training rows as they are, whatever `class_weight` is.
+    A probability or number that differs from what those rows show is marked as an estimate.
     A checklist adds its risk table.
     `feature_names` replaces the names that the model was fitted with, or x0, x1 and so on.
     """

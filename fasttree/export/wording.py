@@ -15,6 +15,7 @@ from fasttree.model.branching import Fork
 from fasttree.model.node_tests import Condition
 
 LARGEST_DENOMINATOR = 1_000
+MIN_PERCENT = 1e-8  # one row in ten billion. Only an estimate comes nearer to 0% or 100%
 SHARE_DIGITS = 10  # four more than the margin within which blended classes tie
 
 
@@ -43,6 +44,17 @@ def describe_share(share: float) -> str:
         return text
     fraction = Fraction(share).limit_denominator(LARGEST_DENOMINATOR)
     return str(fraction) if math.isclose(fraction, share, rel_tol=10**-SHARE_DIGITS) else text
+
+
+def describe_percent(share: float, min_decimals: int = 0) -> str:
+    """Under 10% it has two significant digits, as has what it lacks over 99%. So 0% and 100% are exact."""
+    n_decimals = min_decimals
+    if 0 < share < 0.1 or 0.99 < share < 1:
+        gap = max(100 * min(share, 1 - share), MIN_PERCENT)
+        share = gap / 100 if share < 0.1 else 1 - gap / 100
+        decimals = np.format_float_positional(gap, 2, fractional=False).partition(".")[2]
+        n_decimals = max(min_decimals, len(decimals.rstrip("0")))
+    return f"{share:.{n_decimals}%}"
 
 
 def describe_threshold(threshold: float, kind: Kind) -> str:

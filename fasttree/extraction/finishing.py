@@ -54,9 +54,8 @@ def refine(pool: Pool, growth: Growth, budget: Budget, report: Callable[[float],
 
 def restate(tree: Tree, pool: Pool, seen: NDArray[Any], classes: NDArray[Any]) -> Tree:
     """With a column for each of `classes`, where it had one for each `seen`, and with counts of the real rows alone."""
-    weights = np.zeros((tree.n_nodes, len(classes)))
-    weights[:, pd.Index(classes).get_indexer(seen)] = tree.class_weights
-    n_rows, parents = np.bincount(pool.find_leaves(tree)[: pool.n_real], minlength=tree.n_nodes), tree.parents()
-    for level in tree.levels()[:0:-1]:
-        np.add.at(n_rows, parents[level], n_rows[level].copy())
-    return replace(tree, class_weights=weights, n_rows=n_rows).shrunk(SHRINKING)
+    positions, weights = pd.Index(classes), np.zeros((tree.n_nodes, len(classes)))
+    weights[:, positions.get_indexer(seen)] = tree.class_weights
+    counts = np.zeros(weights.shape, np.int64)
+    np.add.at(counts, (pool.find_leaves(tree)[: pool.n_real], positions.get_indexer(pool.answers[: pool.n_real])), 1)
+    return replace(tree, class_weights=weights).with_class_counts(tree.sum_over_leaves(counts)).shrunk(SHRINKING)

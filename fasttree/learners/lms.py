@@ -134,7 +134,9 @@ class LMSRegressor(LinearRegressor):
             passes = self._begin(problem, state)
             passes.run(1)
         tree = self._finish(passes, 1)
-        self.tree_ = tree if is_first else replace(tree, n_rows=tree.n_rows + self.tree_.n_rows)
+        is_weighted = not targets.rows.has_repeats or (not is_first and self.tree_.is_weighted)
+        n_rows = tree.n_rows if is_first else tree.n_rows + self.tree_.n_rows
+        self.tree_ = replace(tree, n_rows=n_rows, is_weighted=is_weighted)
         self.schema_ = table.schema
         return self
 

@@ -1,9 +1,11 @@
 """Estimators to and from files."""
 
 import inspect
+import math
 import os
 import reprlib
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,7 +102,15 @@ def _construct(estimator: type[TreeEstimator], parameters: dict[str, Any]) -> Tr
     return estimator(**{key: read_value(value, key) for key, value in parameters.items()})
 
 
-def _read_model(content: dict[str, Any]) -> Any:
+def _mark_weighted_trees(model: TreeEstimator) -> None:
+    """Version 1 has no `is_weighted`. But relative weights sum to the effective rows, which are fewer than the rows."""
+    root_weights, class_weight = model.tree_.class_weights[0], getattr(model, "class_weight", None)
+    drops_a_class = isinstance(class_weight, dict) and 0 in class_weight.values()
+    if drops_a_class or not math.isclose(root_weights.sum(), model.tree_.n_rows[0]):
+        model._set_trees(*(replace(tree, is_weighted=True) for tree in (model.tree_, *model._path_trees())))
+
+
+def _read_model(content: dict[str, Any], version: int) -> Any:
     name = read_typed(content.get("estimator"), "estimator", str)
     estimator = find_estimator(name)
     if estimator is None:
@@ -113,6 +123,8 @@ def _read_model(content: dict[str, Any]) -> Any:
         setattr(model, f"{part.name}_", part.read(content[part.name], model))
     for key, value in read_fields(content.get("attributes", {}), "attributes", attributes).items():
         setattr(model, key, read_value(value, key))
+    if version < 2:
+        _mark_weighted_trees(model)
     return model
 
 
@@ -126,7 +138,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     check_is_fitted(model)
     try:
         data = encode_file(_write_model(model))
-        _read_model(decode_file(data))  # a file that would not open must not replace one that does
+        _read_model(*decode_file(data))  # a file that would not open must not replace one that does
         write_atomically(Path(path), data)
     except ValueError as error:
         raise ValueError(f"Cannot save to {path}: {error}.") from None
@@ -135,7 +147,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. Nothing in the file is run. A damaged or newer file raises ValueError."""
     try:
-        return _read_model(decode_file(read_bytes(Path(path))))
+        return _read_model(*decode_file(read_bytes(Path(path))))
     except RecursionError:
         raise ValueError(f"Cannot load {path}: it is nested too deeply.") from None
     except ValueError as error:

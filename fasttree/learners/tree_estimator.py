@@ -1,7 +1,7 @@
 """What every estimator shares: reading the data, and using the fitted tree."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,13 +10,16 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from fasttree.data.schema import Schema
 from fasttree.data.sources import Source, open_source
 from fasttree.data.table import Table, learn_table, match_table, simplify
-from fasttree.data.targets import Targets
+from fasttree.data.targets import Targets, read_targets
+from fasttree.data.weights import stated_factors
 from fasttree.kernels import native
 from fasttree.kernels.workers import Workers
 from fasttree.learners.checks import check_n_jobs, check_verbose
 from fasttree.learners.progress import Progress
+from fasttree.model.class_counts import ClassCounts, CountClasses, count_classes, with_class_counts
 from fasttree.model.node_tests import offsets_of
 from fasttree.model.tree import Tree
 
@@ -62,10 +65,30 @@ class TreeEstimator(BaseEstimator):
         targets = self._read_targets(y, sample_weight, source.shape[0])
         table = self._read_table(source, targets)
         with Progress("Fitting", verbose) as progress, Workers(n_jobs, progress.report) as workers:
+
+            def count(trees: Sequence[Tree]) -> list[ClassCounts]:
+                observed = read_targets(y, sample_weight, None, source.shape[0])  # no class weight drops any row
+                return count_classes(trees, table.columns, observed.rows, workers)
+
             tree = self._learn(Training(table, targets, workers, progress.report))
-        self.tree_, self.schema_ = tree, table.schema
-        self._remember(targets)
+            self._keep_model(tree, table.schema, targets, count)
         return self
+
+    def _keep_model(self, tree: Tree, schema: Schema, targets: Targets, count: CountClasses) -> None:
+        """The last step of a fit, after which every tree can print the rows and rates of the data."""
+        drops_a_class = not stated_factors(getattr(self, "class_weight", None), targets.classes).all()
+        self._set_trees(*with_class_counts([tree, *self._path_trees()], targets, drops_a_class, count))
+        self.schema_ = schema
+        self._remember(targets)
+
+    def _path_trees(self) -> tuple[Tree, ...]:
+        path = getattr(self, "size_path_", None)
+        return () if path is None else path.trees
+
+    def _set_trees(self, tree: Tree, *path_trees: Tree) -> None:
+        self.tree_ = tree
+        if (path := getattr(self, "size_path_", None)) is not None:
+            self.size_path_ = replace(path, trees=path_trees)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The number of the leaf that each row reaches. Nodes are numbered level by level from the root, 0."""

@@ -23,7 +23,6 @@ from fasttree.model.tree import Tree
 
 METHODS = ("candidate_elimination", "list_then_eliminate", "find_s")
 UNDECIDED = "undecided"
-TRACE = 2.0**-60
 
 
 class VersionSpaceClassifier(RuleListClassifier):
@@ -174,8 +173,7 @@ class VersionSpaceClassifier(RuleListClassifier):
         tree.probabilities[leaves] = np.eye(n_classes)[tree.predictions[leaves]]
         self.undecided_leaf_ = int(leaves[int(specific is not None)]) if is_open else None
         if is_open:
-            # No training row is undecided, so the leaf gets a trace of each class for the exports to show as 50%.
-            tree.probabilities[self.undecided_leaf_], tree.class_weights[self.undecided_leaf_] = 1 / n_classes, TRACE
+            tree.probabilities[self.undecided_leaf_] = 1 / n_classes
         return tree
 
     def __sklearn_tags__(self) -> Any:

@@ -13,7 +13,7 @@ from typing import Any
 from fasttree.model.saved_fields import MOST_BYTES, read_typed, require
 
 FORMAT = "fasttree model"
-VERSION = 1
+VERSION = 2
 
 
 def _checksum(content: dict[str, Any]) -> str:
@@ -45,7 +45,8 @@ def encode_file(content: dict[str, Any]) -> bytes:
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
-def decode_file(data: bytes) -> dict[str, Any]:
+def decode_file(data: bytes) -> tuple[dict[str, Any], int]:
+    """The content, and its format version."""
     _check_size(len(data))
     try:
         content = json.loads(
@@ -65,7 +66,7 @@ def decode_file(data: bytes) -> dict[str, Any]:
             content.pop("checksum") == _checksum(content),
             "it is damaged, as its checksum does not match. If you edited it on purpose, delete the checksum field",
         )
-    return content
+    return content, version
 
 
 def read_bytes(path: Path) -> bytes:

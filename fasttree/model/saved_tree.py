@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.schema import Schema
+from fasttree.data.weights import MOST_UNITS
 from fasttree.kernels import native
 from fasttree.model.branching import Fork
 from fasttree.model.node_tests import offsets_of
@@ -41,6 +42,8 @@ def write_tree(tree: Tree, schema: Schema) -> dict[str, Any]:
         "blending": tree.blending and write_arrays(tree.blending),
         "concepts": tree.concepts and write_concepts(tree.concepts, schema),
         "is_rule_list": bool(tree.is_rule_list),
+        "is_weighted": bool(tree.is_weighted),
+        "class_counts": tree.class_counts is not None and write_array(tree.class_counts),
     }
     return {name: value for name, value in fields.items() if value}
 
@@ -89,14 +92,22 @@ def _read_shape(fields: dict[str, Any], name: str, schema: Schema, n_classes: in
         forks=forks,
         concepts=concepts,
         is_rule_list=read_typed(fields.get("is_rule_list", False), f"{name}.is_rule_list", bool),
+        is_weighted=read_typed(fields.get("is_weighted", False), f"{name}.is_weighted", bool),
     )
+
+
+def _read_class_counts(value: Any, name: str, tree: Tree) -> NDArray[np.int64]:
+    counts = read_array(value, name, np.int64, tree.class_weights.shape, 0, MOST_UNITS)
+    require(tree.is_weighted, f"{name} needs is_weighted")
+    require(np.array_equal(counts.sum(axis=1), tree.n_rows), f"{name} must add up to each node's n_rows")
+    return counts
 
 
 def read_tree(value: Any, name: str, schema: Schema, n_classes: int | None) -> Tree:
     """A numeric target's `n_classes` is None."""
-    needed, optional = (["moments"], ["equations"]) if n_classes is None else ([], ["blending"])
+    needed, optional = (["moments"], ["equations"]) if n_classes is None else ([], ["blending", "class_counts"])
     fields = read_fields(
-        value, name, ["nodes", "conditions", *needed], ["forks", "concepts", "is_rule_list", *optional]
+        value, name, ["nodes", "conditions", *needed], ["forks", "concepts", "is_rule_list", "is_weighted", *optional]
     )
     tree = _read_shape(fields, name, schema, n_classes)
     is_split = tree.first_child >= 0
@@ -108,6 +119,8 @@ def read_tree(value: Any, name: str, schema: Schema, n_classes: int | None) -> T
             tree = replace(tree, equations=read_equations(fields["equations"], f"{name}.equations", is_split, schema))
     elif "blending" in fields:
         tree = replace(tree, blending=read_blending(fields["blending"], f"{name}.blending", tree, n_classes))
+    if "class_counts" in fields:
+        tree = replace(tree, class_counts=_read_class_counts(fields["class_counts"], f"{name}.class_counts", tree))
     if tree.forks is not None:
         check_forks(tree, tree.forks, f"{name}.forks", schema)
     if tree.is_rule_list:

@@ -38,6 +38,10 @@ class Tree:
     blending: Blending | None = None
     concepts: Concepts | None = None
     is_rule_list: bool = False  # then every yes leads to a leaf, and the tree is printed as rules in order
+    # These two are set once learning is over, for printing. In a weighted tree, `class_weights` and `moments` do not
+    # describe the rows as they are. Its classes' rows are in `class_counts`, unless it was saved in format version 1.
+    is_weighted: bool = False
+    class_counts: NDArray[np.int64] | None = None  # by node and class, with repeats
 
     @classmethod
     def from_splits(
@@ -124,6 +128,16 @@ class Tree:
         for level in self.levels()[1:]:
             roots[level] = roots[parents[level]]
         return roots
+
+    def sum_over_leaves(self, by_node: NDArray[Any]) -> NDArray[Any]:
+        """Each node's total of its leaves' values. Other nodes' values must be 0."""
+        sums, parents = by_node.copy(), self.parents()
+        for level in reversed(self.levels()[1:]):
+            np.add.at(sums, parents[level], sums[level].copy())
+        return sums
+
+    def with_class_counts(self, counts: NDArray[np.int64]) -> Self:
+        return replace(self, n_rows=counts.sum(axis=1), is_weighted=True, class_counts=counts)
 
     def nodes_under(self, keeps_test: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The nodes that remain if just these tests do, which must include the ancestors of each."""

@@ -74,7 +74,7 @@ def test_undecided_rows_show_in_each_answer_and_survive_saving(tmp_path):
     assert model.predict(NEW).tolist() == ["yes", "no", "no"]
     assert model.predict_proba(NEW).tolist() == [[0, 1], [1, 0], [0.5, 0.5]]
     assert (model.specific_boundary_, len(model.general_boundary_), model.n_rules_) == ([S], 2, 3)
-    assert "(support 0 rows, 0.0%; accuracy 50.0%)\n  if   undecided is true" in export_text(model)
+    assert "(support 0 rows, 0.0%; estimate 50.0%)\n  if   undecided is true" in export_text(model)
 
 
 def holds(hypothesis, row):

@@ -70,7 +70,7 @@ def test_empty_branches_are_printed_as_one():
         build(ByCategory(2, [EMPTY, 1, EMPTY, (1, SIGNS[:1], 1, 0), EMPTY], 4), SCHEMA)
     ).splitlines() == [
         "state in:",
-        "├─ {alert, dazed} or missing: b  (0 rows, 57%)",
+        "├─ {alert, dazed} or missing: b  (0 rows; estimate 57%)",
         "├─ {calm}: b  (10 rows, 80%)",
         "└─ {out}:",
         "      age > 64",

@@ -35,7 +35,9 @@ def edited(place, value):
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
-        ("version", 2, "newer format version 2.*Upgrade"),
+        ("version", 3, "newer format version 3.*Upgrade"),
+        ("tree/is_weighted", 1, "is_weighted must be true or false"),
+        ("tree/class_counts", [1], "class_counts has 1 items"),
         ("version", 0, "no format version 0"),
         ("version", True, "version must be a whole number"),
         ("format", "other", "not a fasttree model"),

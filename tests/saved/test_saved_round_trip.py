@@ -1,6 +1,7 @@
 import datetime as dt
 import json
 import os
+import re
 import subprocess
 import sys
 import uuid
@@ -11,11 +12,12 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from saved_examples import ESTIMATORS, KEPT, example_model, example_table, expectations
+from saved_examples import ESTIMATORS, KEPT, example_model, example_table, expectations, without_checksum
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from fasttree import MofNTreeClassifier, export_text, load, save
+from fasttree import MofNTreeClassifier, export_html, export_rules, export_text, load, save
+from fasttree.model.saved_file import VERSION
 
 X, Y = example_table()
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions, links and pipes")
@@ -60,7 +62,42 @@ def test_a_kept_model_still_opens_whole(kept, path):
     save(model, path)
     before, after = json.loads(kept.read_bytes()), json.loads(path.read_bytes())
     assert before.pop("parameters").items() <= after.pop("parameters").items()
-    assert before | {"checksum": None} == after | {"checksum": None}
+    if before["version"] == 1:
+        for tree in [after["tree"], *after.get("size_path", {}).get("trees", [])]:
+            assert tree.pop("is_weighted", False) == ("weighted" in kept.stem or "Trepan" in kept.stem)
+    assert before | {"checksum": None, "version": VERSION} == after | {"checksum": None}
+
+
+@pytest.mark.parametrize(
+    "kept", [*sorted(KEPT.glob("*-v1-weighted.json")), KEPT / "TrepanClassifier-v1.json"], ids=lambda kept: kept.stem
+)
+def test_version_1_prints_no_weighted_figure_as_a_fact(kept, path):
+    model = load(kept)
+    for each in [model, reloaded(model, path), *([model.at_size(1)] if hasattr(model, "at_size") else [])]:
+        text = export_text(each) + export_rules(each)
+        assert not re.search(r"rows?, ([\d.]+%\)|mean|sd)|accuracy|; (mean|sd)", text)
+        assert "estimate" in text
+        assert re.search("estimates|weighted mean", export_html(each))
+
+
+def test_version_1_with_a_class_weight_of_zero_is_weighted(path):
+    content = without_checksum(KEPT / "MofNTreeClassifier-v1.json")
+    content["parameters"]["class_weight"] = {"dict": [["low", 0]]}
+    path.write_text(json.dumps(content))
+    assert load(path).tree_.is_weighted
+
+
+def test_class_counts_must_agree_with_the_rest_of_the_tree(path):
+    save(MofNTreeClassifier(max_depth=1, class_weight="balanced").fit(X, Y), path)
+    content = without_checksum(path)
+    counts = content["tree"]["class_counts"]
+    for change, message in [
+        ({"class_counts": [0, *counts[1:]]}, "add up"),
+        ({"is_weighted": False}, "needs is_weighted"),
+    ]:
+        path.write_text(json.dumps(content | {"tree": content["tree"] | change}))
+        with pytest.raises(ValueError, match=message):
+            load(path)
 
 
 def test_loading_imports_one_learner():
