@@ -36,6 +36,7 @@ cdef struct M5Task:
     intp n_right_runs
     M5Cut cut
     int32_t splitter
+    intp n_terms  # its own, which are on top of the limb's when it is closed
     intp nodes_used  # the limb's results before the subtree's
     intp slopes_used
     M5Node left_node
@@ -65,7 +66,8 @@ cdef class M5Limb:
     cdef StopFlag flag
     cdef ScatterMerger merger
     cdef TermSelector selector
-    cdef Buffer runs, tasks, nodes, slopes
+    cdef Buffer runs, tasks, nodes, slopes, terms
+    cdef CutList clear
     cdef M5Task task
     cdef Scatter* scatter  # of the subtree finished last
 
@@ -74,6 +76,7 @@ cdef class M5Limb:
         (self.splitter, self.regressors, self.first_terms, self.deviation, self.least_weight,
          self.fits_models, self.prunes) = plan
         self.runs, self.tasks, self.nodes, self.slopes = Buffer(), Buffer(), Buffer(), Buffer()
+        self.terms = Buffer()
 
     def __dealloc__(self):
         free(self.scatter)
@@ -120,7 +123,8 @@ cdef class M5Limb:
         cdef double squares = max(sums.squares - sums.total * sums.total / sums.weight, 0)
         task.cut.run = -1
         if sums.weight >= self.least_weight and squares > 0 and sqrt(squares / sums.weight) >= 0.05 * self.deviation:
-            task.cut = self.splitter.find(task.stop - task.start, origin + offset, sums, runs, task.n_runs, self.flag)
+            task.cut = self.splitter.find(
+                task.stop - task.start, origin + offset, sums, runs, task.n_runs, &self.clear, self.flag)
         if task.cut.run < 0:
             self.scatter = new_scatter(task.start, task.stop, sums.weight, 0)
             self.scatter.origins[0], self.scatter.offsets[0], self.scatter.products[0] = origin, offset, squares
@@ -128,6 +132,7 @@ cdef class M5Limb:
             return 0
 
         task.splitter, task.nodes_used, task.slopes_used = runs[task.cut.run].term, self.nodes.used, self.slopes.used
+        task.n_terms = self.push_terms(runs, task.cut) if self.fits_models else 0
         task.middle = self.splitter.move_rows(task.start, task.stop, runs[task.cut.run], task.cut.low)
         task.n_right_runs = 0
         if self.splitter.weights != NULL or max(task.middle - task.start, task.stop - task.middle) >= self.least_weight:
@@ -149,6 +154,26 @@ cdef class M5Limb:
         task.first_run, task.n_runs, task.first_right_run = task.first_run + task.n_runs, n_left_runs, task.first_run
         return 1
 
+    cdef intp push_terms(self, const EntryRun* runs, M5Cut chosen) except -1 nogil:
+        """List the terms of a node's cut and its clear ones, in order, and return how many there are.
+
+        A rare flag may never win a split, and the linear models would then lack it.
+        """
+        cdef int32_t* terms = <int32_t*>self.terms.append((self.clear.n + 1) * sizeof(int32_t))
+        cdef intp i
+        for i in range(self.clear.n):
+            terms[i] = self.term_of(runs, self.clear.cuts[i])
+        i, terms[self.clear.n] = self.clear.n, self.term_of(runs, chosen)
+        while i and terms[i - 1] > terms[i]:
+            terms[i - 1], terms[i] = terms[i], terms[i - 1]
+            i -= 1
+        return self.clear.n + 1
+
+    cdef inline int32_t term_of(self, const EntryRun* runs, M5Cut cut) noexcept nogil:
+        cdef int32_t splitter = runs[cut.run].term
+        cdef bint is_category = self.splitter.design.readings[splitter].first_rank >= 0
+        return self.first_terms[splitter] + (<int32_t>cut.low if is_category else 0)
+
     cdef inline M5Task child_of(self, const M5Task* task, bint is_right) noexcept nogil:
         cdef M5Task child
         child.depth, child.n_children_begun = task.depth + 1, 0
@@ -163,10 +188,9 @@ cdef class M5Limb:
     cdef int close(self, const M5Task* task) except -1 nogil:
         """Give a node its model, and prune it or not. Its right subtree is the last one finished."""
         cdef M5Node right = self.last_node()[0]
-        cdef int32_t tested = self.first_terms[task.splitter]
-        if self.splitter.design.readings[task.splitter].first_rank >= 0:
-            tested += <int32_t>task.cut.low
-        cdef Scatter* merged = self.merger.merge(task.left_scatter, self.scatter, tested if self.fits_models else -1)
+        self.terms.used -= task.n_terms * sizeof(int32_t)
+        cdef const int32_t* terms = <int32_t*>(self.terms.data + self.terms.used)
+        cdef Scatter* merged = self.merger.merge(task.left_scatter, self.scatter, terms, task.n_terms)
         free(task.left_scatter)
         free(self.scatter)
         self.scatter = merged

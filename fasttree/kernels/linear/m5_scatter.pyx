@@ -1,14 +1,11 @@
 # The products that each node of M5' needs for its linear model, added up from its children's.
 #
-# A node has just the terms tested at or below it. Its rows are read again only for the terms that its parent adds,
-# so each product of two terms in one row is taken at most once.
+# A node has just the terms that are tested, or have a clear cut, at or below it. Its rows are read again only for the
+# terms that its parent adds, so each product of two terms in one row is taken at most once.
 
 from libc.stdlib cimport calloc
 
-cdef enum:
-    MOST_NODE_TERMS = 512
-
-MAX_NODE_TERMS = MOST_NODE_TERMS
+MAX_NODE_TERMS = NODE_TERM_LIMIT
 
 cdef struct Scatter:
     intp start  # the node's slots
@@ -38,13 +35,14 @@ cdef Scatter* new_scatter(intp start, intp stop, double weight, intp q) except N
 
 
 cdef intp unite_terms(
-    const Scatter* left, const Scatter* right, int32_t tested, int32_t* terms, float* reaches
+    const Scatter* left, const Scatter* right, const int32_t* tested, intp n_tested, int32_t* terms, float* reaches
 ) noexcept nogil:
-    """List the children's terms and the node's own, unless that is -1, and return how many there are."""
-    cdef intp i = 0, j = 0, q = 0
-    cdef int32_t end = 0x7fffffff, own = tested if tested >= 0 else end, a, b
+    """List the children's terms and the node's own, which do not fall, and return how many there are."""
+    cdef intp i = 0, j = 0, k = 0, q = 0
+    cdef int32_t end = 0x7fffffff, own, a, b
     while True:
         a, b = left.terms[i] if i < left.q else end, right.terms[j] if j < right.q else end
+        own = tested[k] if k < n_tested else end
         terms[q], reaches[q] = min(a, b, own), 0
         if terms[q] == end:
             return q
@@ -52,8 +50,8 @@ cdef intp unite_terms(
             reaches[q], i = left.reaches[i], i + 1
         if b == terms[q]:
             reaches[q], j = max(reaches[q], right.reaches[j]), j + 1
-        if own == terms[q]:
-            reaches[q], own = <float>(left.weight + right.weight), end
+        while k < n_tested and tested[k] == terms[q]:
+            reaches[q], k = <float>(left.weight + right.weight), k + 1
         q += 1
 
 
@@ -63,14 +61,14 @@ cdef class ScatterMerger:
     cdef Design design
     cdef StopFlag flag
     cdef Buffer memory
-    cdef int32_t terms[2 * MOST_NODE_TERMS + 2]
-    cdef float reaches[2 * MOST_NODE_TERMS + 2]
+    cdef int32_t terms[3 * NODE_TERM_LIMIT + 2]
+    cdef float reaches[3 * NODE_TERM_LIMIT + 2]
     # A child's origins and offsets, for its parent's terms.
-    cdef double origins[MOST_NODE_TERMS + 1]
-    cdef double offsets[MOST_NODE_TERMS + 1]
+    cdef double origins[NODE_TERM_LIMIT + 1]
+    cdef double offsets[NODE_TERM_LIMIT + 1]
     # The parent's index and the child's for the target, then each term that they share, then the rest.
-    cdef intp in_parent[MOST_NODE_TERMS + 1]
-    cdef intp in_child[MOST_NODE_TERMS + 1]
+    cdef intp in_parent[NODE_TERM_LIMIT + 1]
+    cdef intp in_child[NODE_TERM_LIMIT + 1]
 
     def __init__(self, M5Splitter splitter, Design design, StopFlag flag):
         self.splitter, self.design, self.flag, self.memory = splitter, design, flag, Buffer()
@@ -82,7 +80,7 @@ cdef class ScatterMerger:
         for i in range(q):
             items[i] = Keyed(-self.reaches[i], i)
         items = sort_keyed(items, q)
-        for i in range(MOST_NODE_TERMS, q):
+        for i in range(NODE_TERM_LIMIT, q):
             self.terms[items[i].index] = -1
         for i in range(q):
             if self.terms[i] >= 0:
@@ -148,11 +146,13 @@ cdef class ScatterMerger:
             self.read_new_terms(child, parent, n_shared)
         return 0
 
-    cdef Scatter* merge(self, const Scatter* left, const Scatter* right, int32_t tested) except NULL nogil:
-        cdef intp i, j, q = unite_terms(left, right, tested, self.terms, self.reaches)
-        if q > MOST_NODE_TERMS:
+    cdef Scatter* merge(
+        self, const Scatter* left, const Scatter* right, const int32_t* tested, intp n_tested
+    ) except NULL nogil:
+        cdef intp i, j, q = unite_terms(left, right, tested, n_tested, self.terms, self.reaches)
+        if q > NODE_TERM_LIMIT:
             self.keep_widest(q)
-            q = MOST_NODE_TERMS
+            q = NODE_TERM_LIMIT
         cdef Scatter* parent = new_scatter(left.start, right.stop, left.weight + right.weight, q)
         cdef double share = right.weight / parent.weight, pull
         cdef double* row

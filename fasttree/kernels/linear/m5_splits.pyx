@@ -2,9 +2,15 @@
 #
 # slot   a row's place in an order that keeps each node's rows together. Entries name their rows by slot
 # run    the entries of one column at one node. The rows that it lacks hold zero
+#
+# An inner cut leaves over a fifth of a node's rows on each side, and Weka tries no other. A column that mostly has one
+# value, such as a rare flag, has none. Its outer cuts are the one or two on either side of that value.
 
 cdef enum:
     CUT_BATCH = 128
+    NODE_TERM_LIMIT = 512
+
+cdef double CLEAR_CUT_BITS = 25  # what six standard errors save in a large node
 
 cdef struct EntryRun:
     int64_t first
@@ -23,6 +29,10 @@ cdef struct M5Cut:
     double high
     intp run  # -1 if no cut is allowed
 
+cdef struct CutList:
+    intp n
+    M5Cut cuts[NODE_TERM_LIMIT]
+
 cdef struct CutSearch:
     TargetSums whole
     double mean
@@ -32,6 +42,8 @@ cdef struct CutSearch:
     double step  # by how much a cut must beat another of the same column
     double bar  # the cost to beat
     M5Cut best
+    bint is_outer
+    bint has_cuts  # in the column in hand
     # Cuts that wait to be costed: each one's left side and neighbouring values.
     intp n
     double weights[CUT_BATCH]
@@ -106,6 +118,38 @@ cdef void cost_cuts(CutSearch* search, intp run, bint takes_square_roots) noexce
                 search.best, search.bar = M5Cut(cost, search.lows[i], search.highs[i], run), cost - search.step
 
 
+cdef void open_search(
+    CutSearch* search, TargetSums whole, double mean, intp n_rows, double tie, bint is_outer
+) noexcept nogil:
+    search.whole, search.mean, search.n, search.best = whole, mean, 0, M5Cut(INFINITY, 0, 0, -1)
+    # The slack is for weights that are not whole, whose sums are rounded.
+    search.least_weight = (1 if is_outer else max(1, floor(whole.weight / 5 + 1e-9))) + 1 - 1e-9
+    search.noise = (n_rows + 64) * 1e-15 * whole.squares
+    search.tie, search.is_outer = tie * whole.weight, is_outer
+
+
+cdef inline void open_column(CutSearch* search, bint is_category) noexcept nogil:
+    # Each cut of a category stands for a column of its own.
+    search.step = search.tie if is_category else 1e-4 * search.tie
+    search.bar, search.has_cuts = search.best.cost - search.tie, False
+
+
+cdef bint is_clear(TargetSums side, TargetSums whole) noexcept nogil:
+    """Whether a cut's means differ far beyond chance, by Welch's statistic, which one huge target cannot raise.
+
+    The smaller side has too few rows to be believed if it shows less variance than the larger.
+    """
+    cdef TargetSums rest = TargetSums(
+        whole.weight - side.weight, whole.total - side.total, whole.squares - side.squares)
+    if side.weight > rest.weight:
+        side, rest = rest, side
+    cdef double gap = side.total / side.weight - rest.total / rest.weight
+    cdef double own = spread_of(side.weight, side.total, side.squares, 0) / (side.weight * side.weight)
+    cdef double usual = spread_of(rest.weight, rest.total, rest.squares, 0) / (rest.weight * rest.weight)
+    cdef double doubt = whole.weight * (max(own, usual) / side.weight + usual / rest.weight)
+    return doubt == 0 or whole.weight / 2 * log2_of(1 + gap * gap / doubt) > CLEAR_CUT_BITS
+
+
 @cython.final
 cdef class M5Splitter:
     """The rows of a growing tree. Threads may work on different nodes at once.
@@ -156,12 +200,19 @@ cdef class M5Splitter:
 
     cdef inline void offer(self, CutSearch* search, intp run, TargetSums left, double low, double high) noexcept nogil:
         cdef intp n = search.n
+        if search.is_outer:  # keep just the last cut below the middle, and the first above it
+            if 2 * left.weight < search.whole.weight:
+                n = 0
+            elif n and 2 * search.weights[n - 1] >= search.whole.weight:
+                return
+        search.has_cuts = True
         search.weights[n], search.totals[n], search.squares[n] = left.weight, left.total, left.squares
         search.lows[n], search.highs[n], search.n = low, high, n + 1
         if n + 1 == CUT_BATCH:
             cost_cuts(search, run, self.takes_square_roots)
 
     cdef void scan(self, CutSearch* search, intp index, EntryRun run, intp n_rows) noexcept nogil:
+        """Offer a column's cuts. The last are left waiting."""
         cdef const double* values = self.values + run.first
         cdef const int32_t* slots = self.slots + run.first
         cdef TargetSums left = TargetSums(0, 0, 0), stored = TargetSums(0, 0, 0)
@@ -193,26 +244,42 @@ cdef class M5Splitter:
             left.total += search.whole.total - stored.total
             left.squares += search.whole.squares - stored.squares
             last, stop, has_zeros = 0, run.length, False
-        cost_cuts(search, index, self.takes_square_roots)
 
     cdef M5Cut find(
-        self, intp n_rows, double mean, TargetSums whole, const EntryRun* runs, intp n_runs, StopFlag flag
+        self, intp n_rows, double mean, TargetSums whole, const EntryRun* runs, intp n_runs, CutList* clear,
+        StopFlag flag,
     ) noexcept nogil:
-        cdef CutSearch search
-        cdef intp index
-        search.whole, search.mean, search.n, search.best = whole, mean, 0, M5Cut(INFINITY, 0, 0, -1)
-        # The slack is for weights that are not whole, whose sums are rounded.
-        search.least_weight = max(1, floor(whole.weight / 5 + 1e-9)) + 1 - 1e-9
-        search.noise = (n_rows + 64) * 1e-15 * whole.squares
-        search.tie = self.tie * whole.weight
+        """The best of the inner cuts and the clear outer ones. With none of those, the best outer cut.
+
+        The clear ones are also listed, in order.
+        """
+        cdef CutSearch search, outer
+        cdef TargetSums left
+        cdef intp index, i
+        cdef bint is_category
+        clear.n = 0
+        open_search(&search, whole, mean, n_rows, self.tie, False)
+        open_search(&outer, whole, mean, n_rows, self.tie, True)
         for index in range(n_runs):
             if flag.is_set:
                 return M5Cut(INFINITY, 0, 0, -1)
-            # Each cut of a category stands for a column of its own.
-            search.step = search.tie if self.design.readings[runs[index].term].first_rank >= 0 else 1e-4 * search.tie
-            search.bar = search.best.cost - search.tie
+            is_category = self.design.readings[runs[index].term].first_rank >= 0
+            open_column(&search, is_category)
             self.scan(&search, index, runs[index], n_rows)
-        return search.best
+            if not search.has_cuts and outer.least_weight < search.least_weight:
+                open_column(&outer, is_category)
+                self.scan(&outer, index, runs[index], n_rows)
+                for i in range(outer.n):
+                    left = TargetSums(outer.weights[i], outer.totals[i], outer.squares[i])
+                    if is_clear(left, whole):
+                        self.offer(&search, index, left, outer.lows[i], outer.highs[i])
+                        if clear.n < NODE_TERM_LIMIT:
+                            clear.cuts[clear.n] = M5Cut(0, outer.lows[i], outer.highs[i], index)
+                            clear.n += 1
+                cost_cuts(&outer, index, self.takes_square_roots)
+            cost_cuts(&search, index, self.takes_square_roots)
+        # Outer cuts use up a column a level, which is in vain if there are more columns than a node's model can take.
+        return search.best if search.best.run >= 0 or n_runs > NODE_TERM_LIMIT else outer.best
 
     cdef void move_values(self, double* by_slot, intp start, intp stop) noexcept nogil:
         cdef intp slot
