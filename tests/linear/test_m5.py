@@ -62,6 +62,36 @@ def test_few_distinct_rows_are_learned_exactly():
     assert_allclose(M5Regressor(smooth=False).fit(X, X.all(axis=1)).predict(X), X.all(axis=1), atol=1e-9)
 
 
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.99])
+@pytest.mark.parametrize("n_others", [0, 10])
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_rare_flags_are_used(share, n_others, convert):
+    rng = np.random.default_rng(0)
+    flags, others = rng.random((5000, 8)) < share, rng.normal(size=(5000, n_others))
+    X, y = convert(np.hstack([others, flags])), flags[:, :3] @ [6, 6, -6] + others.sum(axis=1)
+    assert M5Regressor().fit(X, y + rng.normal(size=5000)).score(X, y) > 0.99
+
+
+def test_a_plain_tree_sets_rare_labels_apart():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(5000), "plan": rng.choice([*"abc"], 5000, p=[0.01, 0.98, 0.01])})
+    y = X.plan.map({"a": 30, "b": 0, "c": -20}) + rng.normal(size=5000)
+    model = M5Regressor(**PLAIN).fit(X, y)
+    assert (model.get_n_leaves(), model.score(X, y)) == (3, pytest.approx(0.93, abs=0.02))
+
+
+def test_many_weak_flags_add_up():
+    rng = np.random.default_rng(0)
+    X = rng.random((2000, 100)) < 0.03
+    assert M5Regressor().fit(X, X.sum(axis=1) + rng.normal(0, 0.3, 2000)).score(X, X.sum(axis=1)) > 0.98
+
+
+def test_rare_flags_explain_nothing_of_a_heavy_tail():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((25_000, 8)) < 0.01, rng.lognormal(0, 1.5, 25_000)
+    assert M5Regressor().fit(X[:5000], y[:5000]).score(X[5000:], y[5000:]) > -0.01
+
+
 def test_a_wide_sparse_table():
     rng = np.random.default_rng(0)
     dense = rng.normal(size=(4000, 3))
