@@ -1,4 +1,4 @@
-"""Growing and pruning an X-of-N tree, a level at a time."""
+"""Growing an X-of-N tree, a level at a time."""
 
 import threading
 from collections.abc import Callable
@@ -23,7 +23,6 @@ MAX_BINS = 255
 SEARCH = SearchSettings(most_columns=128)
 MOST_STARTS = 8
 STARTS_A_TABLE = 32  # shared out among a level's nodes by their rows
-LEAF_BONUS = 0.1  # errors by which a leaf may be worse than the subtree that it replaces
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class _Level:
 class XofNBuilder:
     def __init__(self, table: Table, targets: Targets, max_test_size: int, least_rows: int, workers: Workers) -> None:
         self._targets, self._workers, self._scoring = targets, workers, Scoring.of(targets, least_rows)
-        bins = find_bins(table, targets.rows, MAX_BINS, 0, workers)
+        self.bins = bins = find_bins(table, targets.rows, MAX_BINS, 0, workers)
         self._binned, charge = bin_table(table, bins, workers), charge_for(bins)
         self._plan = Plan(max_test_size, charge, least_merit=-charge / 2)
         weights = targets.rows.weights
@@ -116,35 +115,3 @@ class XofNBuilder:
             n_children,
             _Level(children[:, :, :2].copy(), children[:, :, 2].copy(), least_counts),
         )
-
-
-def keep_paying_tests(tree: Tree, pessimist: native.Pessimist) -> NDArray[np.bool_]:
-    """The nodes whose subtrees have fewer estimated errors than a leaf would, as C4.5 estimates them."""
-    sizes = tree.class_weights.sum(axis=1)
-    costs = pessimist.costs(sizes, sizes - tree.class_weights.max(axis=1))
-    below, keeps_test, parents = np.zeros(tree.n_nodes), tree.first_child >= 0, tree.parents()
-    for level in reversed(tree.levels()):
-        keeps_test[level] &= costs[level] > below[level] + LEAF_BONUS
-        if level.start:
-            np.add.at(below, parents[level], np.where(keeps_test[level], below[level], costs[level]))
-    return keeps_test
-
-
-def tidy(tree: Tree, keeps_test: NDArray[np.bool_]) -> Tree:
-    """Cut a tree back, and write each test that has two branches as "at least m", with its yes first."""
-    assert tree.forks is not None
-    n_children, least_counts = tree.forks.n_children * keeps_test, tree.forks.least_counts
-    levels = [np.zeros(1, np.intp)]
-    while len(parents := levels[-1][keeps_test[levels[-1]]]):
-        sizes = n_children[parents]
-        branches = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
-        levels.append(tree.first_child[parents].repeat(sizes) + (branches ^ (sizes == 2).repeat(sizes)))
-    nodes = np.concatenate(levels)
-    sizes, is_split = n_children[nodes], keeps_test[nodes]
-    tests = tree.tests.take(nodes[is_split]).spread(is_split)
-    tests.m[sizes == 2] = least_counts[tree.first_child[nodes[sizes == 2]] + 1]
-    kinds = np.where(sizes > 2, Fork.BY_COUNT, Fork.YES_NO).astype(np.uint8)
-    is_by_count = np.append(False, (sizes > 2).repeat(sizes))
-    forks = Forks(kinds, sizes, least_counts[nodes] * is_by_count, tree.forks.missing_children[nodes])
-    by_node = tree.n_rows[nodes], tree.class_weights[nodes], tree.probabilities[nodes], tree.predictions[nodes]
-    return Tree(first_children(sizes), tests, *by_node, forks=forks if kinds.any() else None)

@@ -46,10 +46,19 @@ class Literals:
     """Literal 2i is Boolean expression i, and literal 2i + 1 its opposite.
 
     The expressions start as a grid of each column's cuts, with the exactly placed cuts of a plain tree.
-    `is_thorough` asks for as fine a grid as there is room for.
+    `is_thorough` asks for as fine a grid as there is room for. `evidence`, from `as_evidence`, weighs the rows in
+    place of the targets as given.
     """
 
-    def __init__(self, table: Table, targets: Targets, workers: Workers, is_thorough: bool = False) -> None:
+    def __init__(
+        self,
+        table: Table,
+        targets: Targets,
+        workers: Workers,
+        is_thorough: bool = False,
+        evidence: Targets | None = None,
+    ) -> None:
+        self.given_targets, targets = targets, evidence or targets
         self.rows, self.targets = BitRows.for_training(table, targets, workers), targets
         n_columns = table.schema.n_columns
         max_bins = max(MOST_CUTS // n_columns, MAX_BINS) if is_thorough else MAX_BINS

@@ -19,6 +19,7 @@ from fasttree.construction.from_paths import POSITIONS
 from fasttree.construction.literals import Literals
 from fasttree.construction.loop import Method, construct
 from fasttree.construction.workshop import Settings, Workshop
+from fasttree.data.evidence import as_evidence
 from fasttree.data.schema import Schema
 from fasttree.data.sources import as_array, open_source
 from fasttree.data.table import learn_table, match_table
@@ -111,7 +112,7 @@ class FeatureConstructor(TransformerMixin, BaseEstimator):
         table = learn_table(source, self.categorical_features, targets.rows.copies_by_row(source.shape[0]))
         settings = self._settings(method, table.schema)
         with Progress("Constructing", verbose) as progress, Workers(n_jobs, progress.report) as workers:
-            pool = Literals(table, targets, workers)
+            pool = Literals(table, targets, workers, evidence=as_evidence(table, targets, workers))
             features = construct(Workshop(pool, settings), method, prunes, progress.report)
         self.schema_, self.features_ = table.schema, features
         self._bit_columns = set(filter(pool.holds_bits, self._used_columns().tolist()))

@@ -18,7 +18,7 @@ from fasttree.learners.xofn import XofNTreeClassifier
 
 def _tests_of(learner: TreeEstimator, shop: Workshop) -> Iterator[tuple[int, list[Expression]]]:
     """m and the conditions of each test that has several, from the root down."""
-    tests = learner._learn(Training(shop.rows.table, shop.pool.targets, shop.rows.workers, lambda _: None)).tests
+    tests = learner._learn(Training(shop.rows.table, shop.pool.given_targets, shop.rows.workers, lambda _: None)).tests
     for node in np.flatnonzero(tests.sizes > 1).tolist():
         yield int(tests.m[node]), [shop.pool.tidy(condition) for condition in tests.conditions_of(node)]
 

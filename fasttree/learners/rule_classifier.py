@@ -5,8 +5,9 @@ from typing import Any
 from fasttree.construction.covering import Grower, find_rules
 from fasttree.construction.literals import Literals
 from fasttree.construction.rule_lists import make_rule_list
+from fasttree.data.evidence import as_evidence
 from fasttree.learners.checks import check_flag
-from fasttree.learners.tree_classifier import TreeClassifier
+from fasttree.learners.tree_classifier import LEAF_SHRINKAGE, TreeClassifier
 from fasttree.learners.tree_estimator import Training
 from fasttree.model.tree import Tree
 
@@ -20,7 +21,10 @@ class RuleListClassifier(TreeClassifier):
 
 def learn_by_covering(training: Training, grow: Grower, prune: Any) -> Tree:
     prunes = check_flag("prune", prune)
-    pool = Literals(training.table, training.targets, training.workers, is_thorough=not prunes)
+    table, targets, workers = training.table, training.targets, training.workers
+    evidence = as_evidence(table, targets, workers) if prunes else None
+    pool = Literals(table, targets, workers, is_thorough=not prunes, evidence=evidence)
     rules = find_rules(pool, grow, prunes, training.report)
     listed = [[each.condition for each in rule.conditions if each.condition] for rule in rules]
-    return make_rule_list([(len(conditions), conditions) for conditions in listed], training.table, training.targets)
+    tree = make_rule_list([(len(conditions), conditions) for conditions in listed], table, targets)
+    return tree.shrunk(LEAF_SHRINKAGE) if prunes else tree

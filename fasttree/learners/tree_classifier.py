@@ -9,7 +9,11 @@ from sklearn.base import ClassifierMixin
 
 from fasttree.data.targets import Targets, read_targets
 from fasttree.learners.tree_estimator import TreeEstimator
-from fasttree.model.branching import blend_probabilities
+from fasttree.model.branching import blend_probabilities, predict_classes
+
+# Rows of its parent's classes that a pruned model's leaf gets, since a few rows cannot show a class to be impossible.
+# So little never overturns a lead of one row.
+LEAF_SHRINKAGE = 0.5
 
 
 class TreeClassifier(ClassifierMixin, TreeEstimator):
@@ -21,11 +25,7 @@ class TreeClassifier(ClassifierMixin, TreeEstimator):
         ID3, C4.5 and PART take the first that a categorical y declares, as Weka does.
         """
         tree = self._fitted_tree()
-        if tree.blending is not None:
-            return self.classes_[tree.blending.choose_classes(self.predict_proba(X))]
-        return self._compute(
-            X, lambda *rows: self.classes_.take(tree.predictions.take(tree.find_leaves(*rows))), self.classes_
-        )
+        return self._compute(X, lambda *rows: self.classes_.take(predict_classes(tree, *rows)), self.classes_)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each class, in the order of `classes_`."""

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from fasttree.classic.xofn import XofNBuilder, keep_paying_tests, tidy
+from fasttree.classic.xofn import XofNBuilder
+from fasttree.classic.xofn_pruning import keep_paying_tests, recount, shrink, tidy
+from fasttree.data.evidence import as_evidence
 from fasttree.kernels import native
 from fasttree.learners import checks
 from fasttree.learners.classic_classifier import check_confidence
-from fasttree.learners.tree_classifier import TreeClassifier
+from fasttree.learners.tree_classifier import LEAF_SHRINKAGE, TreeClassifier
 from fasttree.learners.tree_estimator import Training
 from fasttree.model.tree import Tree
 
@@ -24,7 +26,7 @@ class XofNTreeClassifier(TreeClassifier):
     confidence : float, default=0.25
         Smaller values prune more, as in `C45Classifier`.
     prune : bool, default=True
-        False keeps every test that was grown.
+        Drop the tests that explain no more than chance would. False keeps every test that was grown.
     min_samples_leaf : int or float, default=2
         The least rows in each branch, or a share of the rows.
     max_depth, categorical_features, n_jobs, verbose
@@ -57,6 +59,9 @@ class XofNTreeClassifier(TreeClassifier):
         pessimist, prunes = check_confidence(self.confidence), checks.check_flag("prune", self.prune)
         least_rows = checks.check_least_rows(self.min_samples_leaf, training.targets.rows.n_rows)
         max_depth = checks.check_limit("max_depth", self.max_depth, 1)
-        builder = XofNBuilder(training.table, training.targets, max_test_size, least_rows, training.workers)
+        evidence = as_evidence(training.table, training.targets, training.workers)
+        builder = XofNBuilder(training.table, evidence, max_test_size, least_rows, training.workers)
         tree = builder.grow(max_depth, training.report)
-        return tidy(tree, keep_paying_tests(tree, pessimist) if prunes else tree.first_child >= 0)
+        keeps_test = keep_paying_tests(tree, pessimist, builder.bins) if prunes else tree.first_child >= 0
+        tree = recount(tidy(tree, keeps_test), training.table, training.targets)
+        return shrink(tree, LEAF_SHRINKAGE) if prunes else tree

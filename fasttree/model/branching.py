@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fasttree.model.tree import Tree
 
 CLASS_TIE = 1e-6
+MAX_BLENDED_CELLS = 2**20  # probabilities that are held at once to choose classes
 
 
 class Fork(IntEnum):
@@ -75,3 +76,14 @@ def find_leaves(tree: "Tree", columns: native.Columns, start: int, stop: int) ->
 def blend_probabilities(tree: "Tree", columns: native.Columns, start: int, stop: int) -> NDArray[np.float64]:
     """Each row's sum of share times probabilities, over its leaves in the order in which they are printed."""
     return _travel(tree, columns, start, np.zeros((stop - start, tree.probabilities.shape[1])))
+
+
+def predict_classes(tree: "Tree", columns: native.Columns, start: int, stop: int) -> NDArray[np.intp]:
+    """The position of each row's class."""
+    if tree.blending is None:
+        return tree.predictions.take(find_leaves(tree, columns, start, stop))
+    positions, step = np.empty(stop - start, np.intp), max(MAX_BLENDED_CELLS // tree.probabilities.shape[1], 1)
+    for first in range(start, stop, step):
+        probabilities = blend_probabilities(tree, columns, first, min(first + step, stop))
+        positions[first - start :][:step] = tree.blending.choose_classes(probabilities)
+    return positions
