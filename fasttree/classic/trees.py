@@ -46,6 +46,7 @@ class Learning:
         task_size = n_cases // (TASKS_A_THREAD * n_threads) if is_shared else 0
         grower = native.Grower(self.book, self.rules, pessimist, raises, self.workers.stop, self.workers, task_size)
         questions, n_children, weights = grower.grow()
+        del grower  # with many classes, its nodes are as large as the tree
         is_split, sizes = n_children > 0, weights.sum(axis=1)
         splits, first_child = is_split.nonzero()[0], first_children(n_children)
         parents = splits.repeat(n_children[splits])
@@ -83,7 +84,7 @@ class Learning:
         is_fork = steps["level"] == _EVERY_LEVEL
         steps["level"][is_fork] = steps["branch"][is_fork] + 1
         tests = self._write_tests(steps, ~is_fork & (steps["branch"] == 1), sizes)
-        tree = self._write_tree(first_children(2 * (sizes > 0).astype(np.int32)), tests, weights, weights)
+        tree = self._write_tree(first_children(2 * (sizes > 0).astype(np.int32)), tests, weights, weights.copy())
         blending = Blending(steps["share"].copy(), np.zeros(len(weights)), self.targets.class_order)
         return count_rows(replace(tree, blending=blending, is_rule_list=True), self)
 
@@ -120,7 +121,8 @@ class Learning:
     def _write_tree(
         self, first_child: NDArray[np.int32], tests: NodeTests, weights: NDArray[np.float64], filled: NDArray[Any]
     ) -> Tree:
-        probabilities = filled / filled.sum(axis=1, keepdims=True)
+        """Takes over `filled`."""
+        probabilities = np.divide(filled, filled.sum(axis=1, keepdims=True), out=filled)
         predictions = first_likeliest(probabilities, self.targets.class_order)
         n_rows = np.rint(weights.sum(axis=1)).astype(np.int64)
         return Tree(first_child, tests, n_rows, weights, probabilities, predictions)

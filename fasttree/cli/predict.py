@@ -23,6 +23,7 @@ from fasttree.io.parquet import Piece
 from fasttree.io.table import as_text, find_columns
 
 MOST_NOTES = 10
+MAX_PROBABILITIES = 2**20  # that are held at once
 
 Predicted = tuple[list[str], list[Any], list[str]]  # the output's names and columns, and notes
 
@@ -39,18 +40,20 @@ def _predict(model: Any, inputs: Any, with_probabilities: bool) -> dict[str, Any
     return columns
 
 
-def _predict_contents(contents: Contents, model: Any, options: Namespace) -> Predicted:
-    inputs = read_inputs(contents, model)
-    names = find_columns(contents, options.id)
-    columns = [as_cells(as_text(contents.frame[name])) for name in names]
-    predictions = _predict(model, inputs, options.probabilities)
-    names += predictions.keys()
-    if len(set(names)) < len(names):
-        raise ValueError("the output would have two columns of one name. Check --id.")
-    return names, [*columns, *predictions.values()], contents.notes
+def _predict_contents(contents: Contents, model: Any, options: Namespace) -> Iterator[Predicted]:
+    """A block of rows at a time, since the probabilities of many classes can far outweigh the file."""
+    inputs, id_names = read_inputs(contents, model), find_columns(contents, options.id)
+    ids = [as_cells(as_text(contents.frame[name])) for name in id_names]
+    step = max(MAX_PROBABILITIES // len(model.classes_) if options.probabilities else len(inputs), 1)
+    for start in range(0, len(inputs), step):
+        predictions = _predict(model, inputs.iloc[start : start + step], options.probabilities)
+        names = [*id_names, *predictions]
+        if len(set(names)) < len(names):
+            raise ValueError("the output would have two columns of one name. Check --id.")
+        yield names, [*(column[start : start + step] for column in ids), *predictions.values()], contents.notes
 
 
-def _predict_piece(piece: Piece, model: Any, options: Namespace) -> Predicted:
+def _predict_piece(piece: Piece, model: Any, options: Namespace) -> Iterator[Predicted]:
     """Reads only the columns that are needed."""
     outline = replace(piece, groups=[], n_rows=0).read(lambda _: True)
     names, ids = input_names(outline, model.schema_), find_columns(outline, options.id)
@@ -62,14 +65,20 @@ def _predict_piece(piece: Piece, model: Any, options: Namespace) -> Predicted:
     return _predict_contents(replace(contents, frame=pd.DataFrame(columns, copy=False)), model, options)
 
 
+def _predict_whole_piece(piece: Piece, model: Any, options: Namespace) -> list[Predicted]:
+    return list(_predict_piece(piece, model, options))
+
+
 def _predict_pieces(pieces: list[Piece], model: Any, options: Namespace, client: Any) -> Iterator[Predicted]:
-    predict = partial(_predict_piece, model=model, options=options)
     if client is None:
-        yield from map(predict, pieces)
+        for piece in pieces:
+            yield from _predict_piece(piece, model, options)
         return
+    predict = partial(_predict_whole_piece, model=model, options=options)
     at_once = 2 * sum(client.nthreads().values())
     for start in range(0, len(pieces), at_once):
-        yield from client.gather(client.map(predict, pieces[start : start + at_once], pure=False))
+        for blocks in client.gather(client.map(predict, pieces[start : start + at_once], pure=False)):
+            yield from blocks
 
 
 def _as_csv(parts: Iterable[Predicted], notes: list[str]) -> Iterator[str]:
@@ -87,7 +96,7 @@ def run(options: Namespace) -> None:
     with connect(options.scheduler) as client:
         if pieces is None:
             contents = open_raw(options.file, keeps_empty_rows=True)  # so that the output lines up with the input
-            write_result(_as_csv([_predict_contents(contents, model, options)], notes), options.output)
+            write_result(_as_csv(_predict_contents(contents, model, options), notes), options.output)
         else:
             write_result(_as_csv(_predict_pieces(pieces, model, options, client), notes), options.output)
     notes = list(dict.fromkeys(notes))

@@ -14,7 +14,7 @@ from fasttree.dask.rounds import Rounds, task
 from fasttree.data.extremes import Extremes
 from fasttree.data.row_sets import RowSet
 from fasttree.data.steps import Ruler, coarser_units
-from fasttree.data.targets import Targets, encode_labels, group_rows, read_numbers
+from fasttree.data.targets import Targets, encode_labels, group_rows, read_numbers, refuse_identifier
 from fasttree.data.weights import WeightRange, find_class_scales, squared_units
 
 N_CHECKED_ROWS = 64
@@ -132,6 +132,7 @@ class SpreadTargets:
     def weigh(self, prunes: bool) -> tuple[Targets, Extremes | None]:
         """Finish the reading, as data/targets.py and data/steps.py do for one table."""
         totals, squares, copies, ends = self._sum_up()
+        refuse_identifier(copies.sum(axis=0))
         class_scales = find_class_scales(self.reading.class_weight, self.classes, totals, squares)
         has_repeats, n_bits, extremes = self.weight_range.has_repeats, 0, None
         if self.reading.is_numeric:

@@ -13,6 +13,8 @@ from fasttree.data.row_sets import RowSet
 from fasttree.data.weights import WeightRange, check_weights, find_class_scales, squared_units, stated_factors
 from fasttree.kernels import native
 
+MANY_CLASSES = 100  # up to here a fit is cheap, however few rows each has
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -84,10 +86,21 @@ def group_rows(
     return order, bounds, None if sample_weight is None else sample_weight[order]
 
 
+def refuse_identifier(copies_by_class: NDArray[np.int64]) -> None:
+    """Such a target leaves nothing to learn, and a model's memory would grow with the square of the rows."""
+    n_classes, n_rows = np.count_nonzero(copies_by_class), int(copies_by_class.sum())
+    if n_classes > max(MANY_CLASSES, n_rows / 2):
+        raise ValueError(
+            f"y has {n_classes:,} classes in {n_rows:,} rows, like an identifier. A classifier needs two rows a class "
+            "on average: choose another target, merge rare classes, or for numbers use a regressor."
+        )
+
+
 def _weigh(classes: NDArray[Any], labels: NDArray[np.intp], sample_weight: Any, class_weight: Any) -> Targets:
     order, bounds, weights = group_rows(classes, labels, sample_weight, class_weight)
     weight_range = WeightRange.join([WeightRange.of(weights, len(order))])
     rows = RowSet(order, bounds, weight_range.to_units(weights), weight_range.has_repeats)
+    refuse_identifier(rows.copies_by_class)
     return Targets(classes, rows, find_class_scales(class_weight, classes, rows.totals, squared_units(rows)))
 
 
