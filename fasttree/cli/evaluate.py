@@ -1,6 +1,8 @@
 """`fasttree evaluate`."""
 
 from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,9 @@ from fasttree.cli.output import count, tell
 from fasttree.cli.scores import describe_scores
 from fasttree.cli.sizes import describe_size, measure_size
 from fasttree.cli.training import Examples, prepare
+from fasttree.curves.observations import Observations
 from fasttree.data.schema import Kind, plain_label
+from fasttree.data.targets import read_numeric_targets, read_targets
 from fasttree.io.cells import Expected
 from fasttree.io.contents import Contents, file_error, quoted
 from fasttree.io.table import find_columns, read_column
@@ -25,31 +29,45 @@ from fasttree.learners.progress import Progress
 DEFAULT_FOLDS = 10
 
 
-def assign_folds(target: pd.Series, n_folds: int, by_class: bool = True) -> NDArray[np.intp]:
-    """The rows, or each class's, are dealt out in turn, in a shuffled order that is the same on every run."""
-    order = np.random.default_rng(0).permutation(len(target))
-    if by_class:
-        order = order[pd.factorize(target)[0][order].argsort(kind="stable")]
-    folds = np.empty(len(target), np.intp)
-    folds[order] = np.arange(len(target)) % n_folds
-    return folds
+def _held_weights(observations: Observations, weights: NDArray[np.float64], n_folds: int) -> Iterator[NDArray[Any]]:
+    """For each fold, the weight of each row that it holds out. The folds are the same on every run.
+
+    A row of a table of counts is divided at random, as the rows that it stands for would be.
+    """
+    rng = np.random.default_rng(0)
+    folds, counted = observations.deal(n_folds, rng), np.flatnonzero(observations.spans > 1)
+    spans = observations.spans[counted]
+    ends = rng.multinomial(spans, np.full(n_folds, 1 / n_folds)).cumsum(axis=1)
+    parts = np.diff(np.rint(ends / spans[:, None] * weights[counted, None]), prepend=0)
+    for fold in range(n_folds):
+        held = weights * (folds == fold)
+        held[counted] = parts[:, fold]
+        yield held
 
 
-def _cross_validate(examples: Examples, estimator: Any, n_folds: int | None) -> str:
-    n_rows = len(examples.target)
-    n_folds = min(DEFAULT_FOLDS, n_rows) if n_folds is None else n_folds
-    if not 2 <= n_folds <= n_rows:
-        raise ValueError(f"--folds must be at least 2 and at most the number of rows, {n_rows:,}, not {n_folds}.")
-    folds = assign_folds(examples.target, n_folds, by_class=not is_regressor(estimator))
-    predicted, sizes = np.empty(n_rows, object), []
+def _cross_validate(examples: Examples, estimator: Any, n_folds: int | None, notes: list[str]) -> str:
+    n_rows, is_numeric, given = len(examples.target), is_regressor(estimator), examples.weights
+    y, weights = examples.target, np.ones(n_rows) if given is None else given
+    targets = read_numeric_targets(y, given, n_rows) if is_numeric else read_targets(y, given, None, n_rows)
+    observations = Observations.find(examples.inputs, targets)
+    limit = int(observations.spans[observations.distinct.order].sum())
+    n_folds = min(DEFAULT_FOLDS, limit) if n_folds is None else n_folds
+    if not 2 <= n_folds <= limit:
+        raise ValueError(f"--folds must be at least 2 and at most the rows without copies, {limit:,}, not {n_folds}.")
+    if n_copies := n_rows - len(observations.sizes):
+        notes.append(f"Copies of a row stay in its fold: {count(n_copies, 'row')} of {n_rows:,}.")
+    results, sizes = [], []
     with Progress("Cross-validating", verbose=0) as progress:
-        for fold in range(n_folds):
-            model = examples.take(folds != fold).fit(estimator)
-            predicted[folds == fold] = model.predict(examples.inputs[folds == fold])
-            sizes.append(measure_size(model))
+        for fold, held in enumerate(_held_weights(observations, weights, n_folds)):
+            if held.any():
+                training = replace(examples, weights=None if given is None else weights - held)
+                model = training.take(held < weights).fit(estimator)
+                results.append((y[held > 0].to_numpy(), model.predict(examples.inputs[held > 0]), held[held > 0]))
+                sizes.append(measure_size(model))
             progress.report((fold + 1) / n_folds)
     size = describe_size(pd.DataFrame(sizes).fillna(0).mean().to_dict())
-    scores = describe_scores(examples.target.to_numpy(), predicted, examples.weights, is_regressor(estimator))
+    actual, predicted, held = map(np.concatenate, zip(*results, strict=True))
+    scores = describe_scores(actual, predicted, held, is_numeric)
     return f"{n_folds}-fold cross-validation on {count(n_rows, 'row')}, with {size} on average\n\n{scores}"
 
 
@@ -101,7 +119,7 @@ def run(options: Namespace) -> None:
     else:
         examples, estimator, notes = prepare(options.paths[0], options)
         if options.test is None:
-            report = _cross_validate(examples, estimator, options.folds)
+            report = _cross_validate(examples, estimator, options.folds, notes)
         else:
             report = _score_on_file(examples.fit(estimator), options.test, examples.target.name, notes)
     tell(*notes)

@@ -3,9 +3,8 @@
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
 
+from fasttree.curves.observations import as_table
 from fasttree.curves.trials import Problem, Score
-from fasttree.data.sources import open_source
-from fasttree.data.table import learn_table
 from fasttree.extraction.neighbors import coordinates_of
 
 MOST_ROWS, MOST_CELLS = 5_000, 5_000_000
@@ -17,11 +16,10 @@ def bayes_bounds(problem: Problem, rng: np.random.Generator) -> tuple[float, flo
     n_columns = problem.X.shape[1] if len(problem.X.shape) == 2 else 0
     if not n_columns:
         return None
-    size = min(len(problem.strata), max(min(MOST_ROWS, MOST_CELLS // n_columns), problem.least_size))
-    X, y = problem.take(problem.strata.sample(size, rng))
-    try:
-        table = learn_table(open_source(X), "from_dtype", None)
-    except (TypeError, ValueError):
+    distinct = problem.observations.distinct  # or a row's nearest neighbour would be its copy
+    size = min(len(distinct), max(min(MOST_ROWS, MOST_CELLS // n_columns), problem.least_size))
+    X, y = problem.take(distinct.sample(size, rng))
+    if (table := as_table(X)) is None:
         return None
     values = table.columns.take(np.arange(len(y), dtype=np.int32), 0, n_columns)
     points = coordinates_of(values, np.isin(np.arange(n_columns), list(table.schema.categories)), STEPS)

@@ -52,9 +52,10 @@ def _plan(
     """The rows to train and test on, split by split and then size by size."""
     for split in range(n_splits):
         if split % n_folds == 0:
-            strata = problem.strata.shuffled(rng)
-        training, held = strata.fold(split % n_folds, n_folds)
-        tested = held[np.linspace(0, len(held) - 1, min(len(held), MOST_TESTED)).astype(np.intp)]
+            folds = problem.observations.deal(n_folds, rng)
+        training, tested = problem.strata.split(folds == split % n_folds)
+        if len(tested) > MOST_TESTED:
+            tested = rng.choice(tested, MOST_TESTED, replace=False)
         for size in sizes.tolist():
             yield training.sample(size, rng), tested
 
@@ -101,9 +102,9 @@ def learning_curve(
         raise ValueError(f"confidence must be between 0 and 1, such as 0.9, not {confidence!r}.")
     rng, problem = np.random.default_rng(checks.check_seed(random_state)), Problem.of(estimator, X, y)
     n_rows = len(problem.strata)
-    n_folds = checks.check_whole("n_folds", n_folds, 2, n_rows)
+    n_folds = checks.check_whole("n_folds", n_folds, 2, len(problem.observations.distinct))
     n_splits = checks.check_limit("n_splits", n_splits, 1) or _default_splits(n_rows)
-    fold_rows = -(-n_rows // n_folds)
+    fold_rows = int(np.bincount(problem.observations.deal(n_folds, rng)).max())
     chosen = _choose_sizes(problem, sizes, n_rows - fold_rows)
     trials = (delayed(_try)(problem, *rows) for rows in _plan(problem, chosen, n_folds, n_splits, rng))
     scores, costs = [], np.tile(chosen, n_splits).cumsum()
@@ -112,7 +113,7 @@ def learning_curve(
             progress.report(costs[len(scores)] / costs[-1])
             scores.append(score)
     by_size = [Score.pooled(scores[index :: len(chosen)], problem.is_numeric) for index in range(len(chosen))]
-    n_tested = min(n_rows, n_splits * min(fold_rows, MOST_TESTED))
+    n_tested = min(n_rows, n_splits * min(fold_rows, MOST_TESTED)) * problem.observations.effective_share
     errors, spreads = np.array([(score.error, score.spread) for score in by_size]).T
     bounds = bayes_bounds(problem, rng)
     return LearningCurve(chosen, errors, spreads / np.sqrt(n_tested), problem.is_numeric, confidence, bounds)

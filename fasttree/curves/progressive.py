@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -25,6 +26,7 @@ TOLERANCE = 0.0025
 CLASS_TOLERANCE_SHARE, NUMERIC_TOLERANCE_SHARE = 0.02, 0.005
 N_SLOPE_POINTS = 6
 SLOPE_CONFIDENCE = 0.9
+CLEAR_LEAD = 3  # standard errors by which a model must beat a constant for the curve to have begun
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,29 +60,50 @@ class _Watch:
     """Trains on samples, scores each model on the same held-out rows, and judges whether the curve is flat."""
 
     def __init__(self, problem: Problem, n_tested: int, rng: np.random.Generator) -> None:
-        self.strata, tested = problem.strata.hold_out(n_tested, rng)
+        self.strata, tested = problem.observations.hold_out(n_tested, rng)
         self._problem, self._rng, self._tested = problem, rng, problem.take(np.sort(tested))
+        self._n_effective = len(tested) * problem.observations.effective_share
         self._scores: dict[int, Score] = {}
+        self._on_all_rows: tuple[Any, Rows] | None = None
 
     def train(self, size: int) -> tuple[Any, Rows, float]:
+        if size == len(self.strata) and self._on_all_rows is not None:
+            return *self._on_all_rows, self._scores[size].error
         rows = self.strata.sample(size, self._rng)
         model = self._problem.fit(rows)
         self._scores[size] = self._problem.score(model, *self._tested)
+        if size == len(self.strata):
+            self._on_all_rows = model, rows
         return model, rows, self._scores[size].error
 
     def curve(self) -> LearningCurve:
-        sizes, errors = self._points()
+        sizes, errors = self._points(len(self.strata))
         spreads = np.array([self._scores[size].spread for size in sizes.tolist()])
-        return LearningCurve(sizes, errors, spreads / np.sqrt(len(self._tested[1])), self._problem.is_numeric)
+        return LearningCurve(sizes, errors, spreads / np.sqrt(self._n_effective), self._problem.is_numeric)
 
     def default_tolerance(self) -> float:
         if self._problem.is_numeric:
-            y = self._tested[1]
-            return NUMERIC_TOLERANCE_SHARE * Score.of(y, np.full(len(y), y.mean()), is_numeric=True).error
-        return min(TOLERANCE, CLASS_TOLERANCE_SHARE * (1 - self.strata.counts.max() / len(self.strata)))
+            return NUMERIC_TOLERANCE_SHARE * self._constant_error
+        return min(TOLERANCE, CLASS_TOLERANCE_SHARE * self._constant_error)
 
-    def has_converged(self, rule: str, tolerance: float, patience: float) -> bool:
-        sizes, errors = self._points()
+    @cached_property
+    def _constant_error(self) -> float:
+        if self._problem.is_numeric:
+            y = self._tested[1]
+            return Score.of(y, np.full(len(y), y.mean()), is_numeric=True).error
+        return float(1 - self.strata.counts.max() / len(self.strata))
+
+    def has_converged(self, size: int, rule: str, tolerance: float, patience: float) -> bool:
+        """Only a fit to all the rows can tell a curve that has not begun to fall from one that never will."""
+        if not self._is_flat(size, rule, tolerance, patience):
+            return False
+        score = self._scores[size]
+        lead = self._constant_error - score.error - CLEAR_LEAD * score.spread / np.sqrt(self._n_effective)
+        has_begun = lead > tolerance * patience or not score.error
+        return (has_begun and self._on_all_rows is None) or score.error - self.train(len(self.strata))[2] <= tolerance
+
+    def _is_flat(self, largest: int, rule: str, tolerance: float, patience: float) -> bool:
+        sizes, errors = self._points(largest)
         first = int(sizes.searchsorted(sizes[-1] / 2**patience, "right")) - 1
         if first < 0 or errors[first] - errors[-1] > tolerance * np.log2(sizes[-1] / sizes[first]):
             return False
@@ -91,25 +114,25 @@ class _Watch:
             for size in places.astype(int).tolist():
                 self.train(next(near for near in range(size, 0, -1) if near not in self._scores))
         if rule == "slope":
-            return self._most_gain(sizes[first]) <= tolerance
-        return self._forecast_gain() <= tolerance
+            return self._most_gain(sizes[first], largest) <= tolerance
+        return self._forecast_gain(largest) <= tolerance
 
-    def _points(self) -> tuple[NDArray[np.int64], Floats]:
-        sizes = sorted(self._scores)
+    def _points(self, largest: int) -> tuple[NDArray[np.int64], Floats]:
+        sizes = sorted(size for size in self._scores if size <= largest)
         return np.array(sizes), np.array([self._scores[size].error for size in sizes])
 
-    def _most_gain(self, least_size: int) -> float:
+    def _most_gain(self, least_size: int, largest: int) -> float:
         """The upper confidence limit of the fall in error for each doubling."""
-        sizes, errors = self._points()
+        sizes, errors = self._points(largest)
         x, errors = np.log2(sizes[sizes >= least_size]), errors[sizes >= least_size]
         x, errors = x - x.mean(), errors - errors[0]
         slope = x @ errors / (x @ x)
         scatter = np.hypot.reduce(errors - errors.mean() - slope * x) / np.sqrt(len(x) - 2)
         return float(stdtrit(len(x) - 2, SLOPE_CONFIDENCE) * scatter / np.sqrt(x @ x) - slope)
 
-    def _forecast_gain(self) -> float:
+    def _forecast_gain(self, largest: int) -> float:
         """What a power law says that all the rows would gain over the largest sample (John and Langley, 1996)."""
-        sizes, errors = self._points()
+        sizes, errors = self._points(largest)
         unit = errors.max() or 1.0
         fits = fit_form(POWER3, sizes / sizes[-1], errors[None] / unit, FINE_ZOOMS)
         now, in_the_end = fits.at(np.array([1, len(self.strata) / sizes[-1]]))[0]
@@ -156,6 +179,8 @@ def progressive_sample(
 ) -> ProgressiveSample:
     """Train on growing, stratified samples until more rows stop helping.
 
+    If the error is level but no better than a constant's, one fit to all the rows tells whether to go on.
+
     Parameters
     ----------
     estimator, X, y
@@ -196,7 +221,7 @@ def progressive_sample(
         for done, size in enumerate(sizes, 1):
             model, rows, error = watch.train(size)
             # With no rows left, the power law would forecast no gain, however steep the curve.
-            if converged := watch.has_converged(rule if size < most else "slope", tolerance, min(patience, 40)):
+            if converged := watch.has_converged(size, rule if size < most else "slope", tolerance, min(patience, 40)):
                 break
             progress.report(done / len(sizes))
     return ProgressiveSample(model, rows, error, converged, watch.curve())

@@ -24,6 +24,11 @@ class Strata:
     def counts(self) -> NDArray[np.int64]:
         return np.diff(self.bounds)
 
+    @property
+    def labels(self) -> NDArray[np.intp]:
+        """By position in the order."""
+        return np.arange(len(self.counts)).repeat(self.counts)
+
     def sample(self, size: int, rng: np.random.Generator) -> Rows:
         """In random order, with two rows of each class if there is room, and otherwise one."""
         return self.order[self._draw(size, 2 if size >= 2 * len(self.counts) else 1, self.counts, rng)]
@@ -31,18 +36,18 @@ class Strata:
     def hold_out(self, size: int, rng: np.random.Generator) -> tuple[Self, Rows]:
         """The other rows, which keep each class, and a sample."""
         positions = self._draw(size, 0, self.counts - 1, rng)
-        return self._without(np.sort(positions)), self.order[positions]
+        return self.without(np.sort(positions)), self.order[positions]
 
     def shuffled(self, rng: np.random.Generator) -> Self:
         parts = [rng.permutation(self.order[start:stop]) for start, stop in pairwise(self.bounds)]
         return type(self)(np.concatenate(parts), self.bounds)
 
-    def fold(self, index: int, n_folds: int) -> tuple[Self, Rows]:
-        """The rows to train on, and those of one fold. They are dealt out in turn."""
-        positions = np.arange(index, len(self), n_folds)
-        return self._without(positions), self.order[positions]
+    def split(self, is_held: NDArray[np.bool_]) -> tuple[Self, Rows]:
+        """The rows to train on, and those that are held out. `is_held` is by row of the table."""
+        positions = is_held[self.order].nonzero()[0]
+        return self.without(positions), self.order[positions]
 
-    def _without(self, positions: NDArray[np.integer]) -> Self:
+    def without(self, positions: NDArray[np.integer]) -> Self:
         return type(self)(np.delete(self.order, positions), self.bounds - positions.searchsorted(self.bounds))
 
     def _draw(self, size: int, least: int, most: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.int64]:

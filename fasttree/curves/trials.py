@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier, is_regressor
 
+from fasttree.curves.observations import Observations
 from fasttree.curves.strata import Rows, Strata
 from fasttree.data.picking import indexable, pick_rows
 from fasttree.data.schema import plain_label
@@ -50,7 +51,7 @@ class Problem:
     estimator: Any
     X: Any
     y: Any
-    strata: Strata
+    observations: Observations
     is_numeric: bool
 
     @classmethod
@@ -63,15 +64,20 @@ class Problem:
         if n_rows < LEAST_ROWS:
             raise ValueError(f"X has too few rows for a curve: {n_rows}, where at least {LEAST_ROWS} are needed.")
         targets = read_numeric_targets(y, None, n_rows) if is_numeric else read_targets(y, None, None, n_rows)
-        strata = Strata(targets.rows.order, targets.rows.bounds)
-        if strata.counts.min() < 2:
+        observations = Observations.find(X, targets)
+        if (counts := observations.distinct.counts).min() < 2:
             raise ValueError(
-                f"The class {plain_label(targets.classes[strata.counts.argmin()])!r} is too rare: it has one row, but "
-                "each training sample needs every class while other rows are held out. Drop it or merge it."
+                f"The class {plain_label(targets.classes[counts.argmin()])!r} is too rare: it has one row, not "
+                "counting copies, but each training sample needs every class while other rows are held out. "
+                "Drop it or merge it."
             )
         if not is_numeric and not hasattr(y, "iloc"):
             y = np.asarray(y).ravel()
-        return cls(estimator, X, targets.numbers if is_numeric else y, strata, is_numeric)
+        return cls(estimator, X, targets.numbers if is_numeric else y, observations, is_numeric)
+
+    @property
+    def strata(self) -> Strata:
+        return self.observations.strata
 
     @property
     def n_classes(self) -> int:

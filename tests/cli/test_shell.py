@@ -15,7 +15,6 @@ from sklearn import metrics
 import fasttree
 from fasttree.cli import learners, main
 from fasttree.cli.arguments import FORMATS
-from fasttree.cli.evaluate import assign_folds
 from fasttree.cli.scores import describe_scores
 
 ROOT = Path(fasttree.__file__).parents[1]
@@ -249,8 +248,33 @@ def test_cross_validation_scores_rows_that_were_held_out(shell):
     lines = shell("evaluate noise.csv --learner id2of3 --folds 4").out.splitlines()
     assert lines[0].startswith("4-fold cross-validation on 400 rows")
     assert 40 < float(lines[2].split()[1][:-1]) < 60
-    target = pd.Series(["a"] * 30 + ["b"] * 6)
-    assert pd.crosstab(target, assign_folds(target, 3)).to_numpy().tolist() == [[10] * 3, [2] * 3]
+
+
+def accuracy(outcome):
+    return float(outcome.out.splitlines()[2].split()[1][:-1])
+
+
+@pytest.mark.parametrize("n_drawn", [1000, 5000])
+def test_cross_validation_keeps_copies_in_one_fold(shell, n_drawn):
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame({"x": rng.random(1000), "z": rng.random(1000), "y": rng.choice(["a", "b"], 1000)})
+    noise.sample(n_drawn, replace=True, random_state=0).to_csv("noise.csv", index=False)
+    outcome = shell("evaluate noise.csv --learner id2of3 --folds 4")
+    assert 44 < accuracy(outcome) < 56
+    assert "Copies of a row stay in its fold" in outcome.err
+
+
+def test_cross_validation_divides_the_rows_of_a_table_of_counts(shell):
+    counts = {"0,0": (900, 100), "0,1": (800, 200), "1,0": (850, 150), "1,1": (100, 900)}
+    rows = "".join(f"{flags},no,{{{no}}}\n{flags},yes,{{{yes}}}\n" for flags, (no, yes) in counts.items())
+    write("t.arff", "@relation t\n@attribute a {0,1}\n@attribute b {0,1}\n@attribute y {no,yes}\n@data\n" + rows)
+    assert accuracy(shell("evaluate t.arff --learner c45")) == 86.25
+
+
+def test_probabilities_are_written_a_block_at_a_time(shell, patients, monkeypatch):
+    whole = shell("predict m.json p.csv --id id --probabilities").out
+    monkeypatch.setattr("fasttree.cli.predict.MAX_PROBABILITIES", 14)
+    assert shell("predict m.json p.csv --id id --probabilities").out == whole
 
 
 def test_show_gives_each_export(shell, patients):

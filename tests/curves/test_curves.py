@@ -16,12 +16,15 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fasttree
 from fasttree import learning_curve, progressive_sample
 from fasttree.cli import main
 from fasttree.curves.curve import LearningCurve
+from fasttree.curves.observations import Observations
 from fasttree.curves.strata import Strata
+from fasttree.data.targets import read_targets
 
 SIZES = np.geomspace(100, 3200, 11).round().astype(int)
 RNG = np.random.default_rng(0)
@@ -188,6 +191,61 @@ def test_a_short_shelf_does_not_stop_it(rule):
 def test_patience_sees_past_a_long_shelf():
     learner = Scripted(lambda n: 0.3 if n < 6000 else 0.1)
     assert [progressive_sample(learner, X, Y, patience=p).n_rows for p in (2, 3)] == [4000, 64_000]
+
+
+@pytest.mark.parametrize("rule", ["slope", "power"])
+def test_a_curve_that_has_not_begun_is_not_level(rule):
+    sizes = []
+    sample = progressive_sample(Scripted(lambda n: 0.4 * (n < 30_000), lambda y: sizes.append(len(y))), X, Y, rule=rule)
+    assert (sample.error, sample.converged) == (0, True)
+    assert sizes.count(170_000) == 1
+
+
+def test_a_rare_class_is_waited_for():
+    rng = np.random.default_rng(0)
+    table = rng.random((200_000, 2))
+    learner = DecisionTreeClassifier(max_depth=2, min_samples_leaf=200)
+    assert progressive_sample(learner, table, table[:, 0] < 0.005).error < 0.001
+
+
+def test_a_curve_that_never_begins_keeps_its_small_sample():
+    sample = progressive_sample(DummyClassifier(), X, Y)
+    assert (sample.n_rows, sample.converged, sample.curve.sizes[-2:].tolist()) == (4000, True, [4000, 170_000])
+
+
+@pytest.mark.parametrize("n_drawn", [4000, 16_000])
+def test_a_resample_of_noise_scores_like_noise(n_drawn):
+    rng = np.random.default_rng(0)
+    rows = rng.integers(0, 4000, n_drawn)
+    table, y, numbers = rng.random((4000, 3))[rows], rng.integers(0, 2, 4000)[rows], rng.normal(size=4000)[rows]
+    curve = learning_curve(DecisionTreeClassifier(random_state=0), table, y, n_splits=3)
+    assert curve.errors.min() > 0.46
+    assert curve.bayes_bounds[1] > 0.46
+    assert progressive_sample(DecisionTreeClassifier(random_state=0), table, y).curve.errors.min() > 0.42
+    assert progressive_sample(DecisionTreeRegressor(random_state=0), table, numbers).error > 1.25
+
+
+@pytest.mark.parametrize("items", [np.arange(200).astype(str).astype(object), np.arange(800.0).reshape(200, 2, 2)])
+def test_copies_of_texts_and_images_are_found(items):
+    found = Observations.find(items.repeat(3, axis=0), read_targets(Y[:200].repeat(3), None, None, 600))
+    assert found.numbers.tolist() == np.arange(200).repeat(3).tolist()
+
+
+def test_rows_that_coincide_by_chance_are_dealt_at_random():
+    """Dealt evenly, each fold would mirror the others, and a model that learns them by heart would seem to gain."""
+    rng = np.random.default_rng(0)
+    table, y = rng.integers(0, 2, (5000, 8)), rng.integers(0, 2, 5000)
+    assert len(Observations.find(table, read_targets(y, None, None, 5000)).distinct) == 5000
+    assert learning_curve(DecisionTreeClassifier(random_state=0), table, y, n_splits=5).errors.min() > 0.47
+
+
+def test_folds_keep_each_class_and_each_row_with_its_copies():
+    rng = np.random.default_rng(0)
+    rows = np.arange(36).repeat([1, 4] * 18)
+    y = rows >= 30
+    folds = Observations.find(rng.random((36, 2))[rows], read_targets(y, None, None, len(y))).deal(3, rng)
+    assert pd.crosstab(y, folds).to_numpy().tolist() == [[25] * 3, [5] * 3]
+    assert len(set(zip(rows, folds, strict=True))) == 36
 
 
 def test_level_ends_do_not_hide_a_noisy_stretch():
