@@ -14,7 +14,7 @@ from fasttree.dask.choosing import SpreadChooser, blank_table
 from fasttree.dask.counting import SpreadCounter, SpreadTable
 from fasttree.dask.raw import RawTable
 from fasttree.dask.rounds import Rounds, task
-from fasttree.dask.targets import SpreadRows, SpreadTargets
+from fasttree.dask.rows import SpreadRows
 from fasttree.data.bins import bin_table, bins_of_sample, rows_for_bins
 from fasttree.data.row_sets import RowSet, draw_by_class
 from fasttree.data.sources import open_source
@@ -37,17 +37,15 @@ def _alone(rows: RowSet) -> RowSet:
     return replace(rows, order=np.arange(len(rows.order), dtype=np.int32), steps=steps)
 
 
-def gather(
-    raw: RawTable, targets: SpreadTargets, rows: SpreadRows, copies: NDArray[np.int64], rounds: Rounds
-) -> tuple[Table, RowSet]:
+def gather(raw: RawTable, rows: SpreadRows, copies: NDArray[np.int64], rounds: Rounds) -> tuple[Table, RowSet]:
     """Some copies of rows as a local table. They are numbered class by class, and within each in the table's order."""
-    n_partitions, n_groups = len(rows.copies), len(raw.groups)
-    starts = offsets_of(rows.copies.T.ravel())
+    n_partitions, n_groups = len(rows.part_copies), len(raw.groups)
+    starts = offsets_of(rows.part_copies.T.ravel())
     cells = starts.searchsorted(copies, "right") - 1
     labels, owners = np.divmod(cells, n_partitions)
-    numbers = copies - starts[cells] + (rows.copies.cumsum(axis=1) - rows.copies)[owners, labels]
+    numbers = copies - starts[cells] + (rows.part_copies.cumsum(axis=1) - rows.part_copies)[owners, labels]
     tasks = []
-    for partition, all_rows in enumerate(targets.row_sets()):
+    for partition, all_rows in enumerate(rows.parts):
         chosen = task(RowSet.take_copies, all_rows, numbers=numbers[owners == partition])
         tasks += [task(_alone, chosen), *(raw.read("sample", partition, group, chosen) for group in range(n_groups))]
     results = rounds.run(tasks)
@@ -74,26 +72,25 @@ def _divide(lengths: list[int], n_columns: int, n_threads: int) -> list[range]:
 
 @dataclass(frozen=True)
 class SpreadBuilder(Builder):
-    """Every set of rows that it is given stands for the whole table. Its own binned table has no rows."""
+    """Its sets of rows are SpreadRows. Its own binned table has no rows."""
 
     table: SpreadTable
 
     def sample(self, rows: RowSet, n_rows: int) -> tuple[Builder, RowSet]:
         assert isinstance(rows, SpreadRows)
-        copies = draw_by_class(rows.copies.sum(axis=0), n_rows, self.seed)
-        table, rows = gather(self.table.raw, self.table.targets, rows, copies, self.table.rounds)
+        copies = draw_by_class(rows.copies_by_class, n_rows, self.seed)
+        table, rows = gather(self.table.raw, rows, copies, self.table.rounds)
         binned = bin_table(table, self.bins, self.workers)
         chooser = Chooser(binned, self.chooser.scoring, self.chooser.search, self.workers)
         return Builder(self.bins, binned, chooser, self.workers, self.seed), rows
 
     def _open(self, row_sets: Sequence[RowSet]) -> tuple[Any, Nodes]:
-        counter = SpreadCounter(self.table, len(row_sets))
+        counter = SpreadCounter(self.table, row_sets)
         return counter, counter.roots
 
 
 def prepare(
     raw: RawTable,
-    targets: SpreadTargets,
     rows: SpreadRows,
     rounds: Rounds,
     workers: Workers,
@@ -103,7 +100,7 @@ def prepare(
     seed: int,
 ) -> SpreadBuilder:
     copies = native.draw_units(rows.n_rows, rows_for_bins(max_bins), seed)
-    table, sample = gather(raw, targets, rows, copies, rounds)
+    table, sample = gather(raw, rows, copies, rounds)
     drawn = sample.order if sample.repeats is None else sample.order.repeat(sample.repeats)
     bins = bins_of_sample(table, drawn, len(copies) == rows.n_rows, max_bins, workers)
     [held_bins] = rounds.keep([dask.delayed(bins, traverse=False)])
@@ -112,5 +109,5 @@ def prepare(
         [raw.read("bin", index, group, held_bins) for index in part for group in range(n_groups)] for part in members
     ]
     codes = rounds.keep(task(shards.join_codes, *parts, n_groups=n_groups) for parts in blocks)
-    blank, spread = blank_table(bins), SpreadTable(rounds, raw, targets, bins, held_bins, members, codes)
+    blank, spread = blank_table(bins), SpreadTable(rounds, raw, bins, held_bins, members, codes)
     return SpreadBuilder(bins, blank, SpreadChooser(blank, scoring, search, workers), workers, seed, spread)

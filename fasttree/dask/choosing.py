@@ -101,7 +101,7 @@ class SpreadChooser(Chooser):
         proposed: list[Proposals] = table.rounds.run(kept[1::2])
         surveyed = [(batch.nodes.places, found) for batch, found in zip(batches, proposed, strict=True)]
         columns = set().union(*(_columns_to_read(found, table.bins) for found in proposed))
-        counter.fetch(shards.rows_in_windows, columns, needs_order=True, batches=surveyed)
+        counter.fetch(shards.rows_in_windows, columns, batches=surveyed)
         choices = []
         for batch, (places, found) in zip(batches, surveyed, strict=True):
             given = settings | {"request": batch, "proposals": found}

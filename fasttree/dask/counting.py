@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fasttree.dask import shards
 from fasttree.dask.raw import RawTable
 from fasttree.dask.rounds import Rounds, narrow, task
-from fasttree.dask.targets import SpreadTargets
+from fasttree.dask.rows import SpreadRows
 from fasttree.data.bins import Bins
 from fasttree.growth.counting import Slots
 from fasttree.growth.proposals import Nodes, Request
@@ -24,7 +24,6 @@ from fasttree.model.tree import Tree
 class SpreadTable:
     rounds: Rounds
     raw: RawTable
-    targets: SpreadTargets
     bins: Bins
     held_bins: Delayed
     members: list[range]  # each shard's partitions
@@ -46,17 +45,21 @@ def _add_up(*inputs: Any, sources: NDArray[np.intp], moves: list[tuple[int, int]
 class SpreadCounter:
     """Takes the place of growth.counting.Counter. Histograms are kept only once they are added up."""
 
-    def __init__(self, table: SpreadTable, n_roots: int) -> None:
+    def __init__(self, table: SpreadTable, row_sets: Sequence[Any]) -> None:
         self.table = table
         self._known: list[Any] = [None] * len(table.codes)
         # By node: the kept histograms that hold its own or its parent's, and the slot there.
         self._slots: dict[int, tuple[Delayed, int]] = {}
         self._parent_slots: dict[int, tuple[Delayed, int]] = {}
-        row_sets = table.targets.row_sets()
-        self.roots = self._advance(
-            task(shards.start_order, *row_sets[part.start : part.stop], starts=table.first_rows(shard), n_roots=n_roots)
-            for shard, part in enumerate(table.members)
-        )
+        self.roots = self._advance(self._start_order(shard, row_sets) for shard in range(len(table.members)))
+
+    def _start_order(self, shard: int, row_sets: Sequence[SpreadRows]) -> Delayed:
+        starts, members = self.table.first_rows(shard), self.table.members[shard]
+        joined = {
+            id(rows): task(shards.join_parts, *rows.parts[members.start : members.stop], starts=starts)
+            for rows in row_sets
+        }
+        return task(shards.start_order, *(joined[id(rows)] for rows in row_sets))
 
     def make_slots(self, roots: Nodes, n_bins: int) -> None:
         pass
@@ -64,24 +67,32 @@ class SpreadCounter:
     def count(self, nodes: Nodes, is_open: NDArray[np.bool_], parent_slots: Slots) -> Slots:
         return np.full(len(nodes), -1)
 
-    def split(self, nodes: Nodes, tests: NodeTests) -> Nodes:
-        """The raw values that it needs are among those fetched for the survey."""
+    def split(self, nodes: Nodes, tests: NodeTests, is_surveyed: bool = True) -> Nodes:
+        """The raw values that surveyed tests need are among those fetched for the survey."""
         if not len(nodes):
             return nodes
+        if not is_surveyed:
+            self._fetch_for(tests)
         parents = enumerate(nodes.places.tolist())
         self._parent_slots = {2 * i + side: self._slots[p] for i, p in parents if p in self._slots for side in (0, 1)}
         self._slots = {}
         return self._advance(self.on_shards(shards.split, places=nodes.places, tests=tests))
 
     def count_nodes(self, roots: Nodes, tree: Tree, first_root: int = 0) -> NDArray[np.int64]:
+        self._fetch_for(tree.tests)
+        return np.sum(
+            self.table.rounds.run(self.on_shards(shards.count_nodes, tree=tree, first_root=first_root)), axis=0
+        )
+
+    def _fetch_for(self, tests: NodeTests) -> None:
+        """The raw values in the bins that the tests' thresholds cut."""
         bins, cut_bins = self.table.bins, dict[int, list[int]]()
-        for threshold, column, *_ in tree.tests.conditions.tolist():
+        for threshold, column, *_ in tests.conditions.tolist():
             first, stop = bins.offsets[column : column + 2]
             code = 1 + int(bins.edges[first + 1 : stop].searchsorted(threshold))
             if first + code < stop and np.isnan(bins.only_values[first + code]):
                 cut_bins.setdefault(column, []).append(code)
-        self.fetch(shards.rows_in_cut_bins, set(cut_bins), needs_order=False, cut_bins=cut_bins)
-        return np.sum(self.table.rounds.run(self.on_shards(shards.count_nodes, tree=tree)), axis=0)
+        self.fetch(shards.rows_in_cut_bins, set(cut_bins), cut_bins=cut_bins)
 
     def extract(self, request: Request, scoring: Scoring, is_exact: bool) -> tuple[Delayed, Sequence[Delayed]]:
         """The histograms of the nodes that have slots, and the extracts that hold their rows."""
@@ -110,7 +121,7 @@ class SpreadCounter:
         parts = zip(self.table.codes, self._orders, self._known, strict=True)
         return [task(function, codes, self.table.held_bins, order, known, **settings) for codes, order, known in parts]
 
-    def fetch(self, find_rows: Callable[..., Any], columns: set[int], needs_order: bool, **settings: Any) -> None:
+    def fetch(self, find_rows: Callable[..., Any], columns: set[int], **settings: Any) -> None:
         """Give each shard the raw values of the rows that it finds, which lie in these columns."""
         table, fetching = self.table, []
         self._known = [None] * len(table.codes)
@@ -118,7 +129,7 @@ class SpreadCounter:
         if not groups:
             return
         for shard, (codes, order) in enumerate(zip(table.codes, self._orders, strict=True)):
-            wanted = task(find_rows, codes, table.held_bins, *[order] * needs_order, **settings)
+            wanted = task(find_rows, codes, table.held_bins, order, **settings)
             blocks = [
                 table.raw.read("take", partition, group, wanted, first_row=first_row)
                 for partition, first_row in zip(table.members[shard], table.first_rows(shard), strict=True)

@@ -1,5 +1,6 @@
 """The estimators that take Dask arrays and frames."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -10,22 +11,34 @@ import numpy as np
 import pandas as pd
 
 from fasttree.dask import building
+from fasttree.dask.copies import SpreadCopies
 from fasttree.dask.partitions import Partitions, align, is_spread, settle
 from fasttree.dask.raw import RawTable
 from fasttree.dask.rounds import Rounds, task
+from fasttree.dask.rows import SpreadRows
 from fasttree.dask.schema import learn_schema
-from fasttree.dask.targets import Reading, SpreadRows, SpreadTargets
-from fasttree.data.sources import check_shape
+from fasttree.dask.targets import Reading, SpreadTargets
+from fasttree.data.outliers import max_outliers
+from fasttree.data.row_sets import RowSet
+from fasttree.data.sampled_copies import can_sort
+from fasttree.data.schema import Schema
+from fasttree.data.sources import check_shape, open_source
+from fasttree.data.steps import Ruler
+from fasttree.data.table import match_table
+from fasttree.data.targets import Targets
 from fasttree.growth import stages
-from fasttree.growth.far_targets import FarTargets
 from fasttree.growth.units import in_numbers
+from fasttree.growth.winsorising import Outliers
 from fasttree.kernels.workers import Workers
 from fasttree.learners.checks import check_n_jobs, check_verbose
 from fasttree.learners.mofn_classifier import MofNTreeClassifier
 from fasttree.learners.mofn_regressor import MofNTreeRegressor
 from fasttree.learners.mofn_tree import MofNTree
 from fasttree.learners.progress import Progress
+from fasttree.model.class_counts import ClassCounts, count_classes
 from fasttree.model.node_tests import offsets_of
+from fasttree.model.size_path import SizePath
+from fasttree.model.tree import Tree
 
 
 def _join(*parts: Any) -> Any:
@@ -40,6 +53,11 @@ def _apply(part: Any, model: Any, method: str, empty: Any) -> Any:
     if isinstance(empty, pd.Series):
         return pd.Series(result, part.index, empty.dtype)
     return pd.DataFrame(result, part.index, empty.columns) if isinstance(empty, pd.DataFrame) else result
+
+
+def _count(part: Any, schema: Schema, rows: RowSet, trees: Sequence[Tree]) -> list[ClassCounts]:
+    table = match_table(open_source(part), schema, np.arange(schema.n_columns), "the first partition")
+    return count_classes(trees, table.columns, rows, Workers(1))
 
 
 class _OnDask(MofNTree):
@@ -71,32 +89,53 @@ class _OnDask(MofNTree):
         ys = align(y, "y", starts, rounds)
         weights: Any = None if sample_weight is None else align(sample_weight, "sample_weight", starts, rounds)
         reading = Reading(self._scoring.is_numeric, getattr(self, "class_weight", None))
-        spread = SpreadTargets(
-            list(zip(ys, weights or [None] * len(ys), starts.tolist(), strict=False)), reading, rounds
-        )
-        n_rows = spread.weight_range.n_copies
-        if n_rows <= stages.MOST_REFINED_ROWS or not stages.is_large(n_rows, X.empty.shape[1]):
-            # A table so small is learned in folds, which need all its rows in one place.
+        target_parts = list(zip(ys, weights or [None] * len(ys), starts.tolist(), strict=False))
+        spread = SpreadTargets(target_parts, reading, rounds)
+        if can_sort(spread.weight_range.n_copies, X.empty.shape[1]):
             parts = [[X.read(None)[index] for index in kept], ys, weights]
             super().fit(*rounds.run(task(_join, *part) for part in parts if part))
             return
-        options = self._options()
-        targets, extremes = spread.weigh(options.prunes)
-        rows = targets.rows
-        assert isinstance(rows, SpreadRows)
+        targets = spread.weigh()
         schema = learn_schema(X, kept, spread.row_sets(), self.categorical_features, rounds)
-        raw = RawTable(X, kept, lengths, schema, *rounds.keep([dask.delayed(schema, traverse=False)]))
+        [held_schema] = rounds.keep([dask.delayed(schema, traverse=False)])
+
+        def count(trees: Sequence[Tree]) -> list[ClassCounts]:
+            observed = SpreadTargets(target_parts, replace(reading, class_weight=None), rounds).row_sets()
+            parts = zip(kept, observed, strict=True)
+            counts = rounds.run(task(_count, X.read(None)[i], held_schema, rows, trees=trees) for i, rows in parts)
+            return [np.sum(own, axis=0) for own in zip(*counts, strict=True)]
+
         with Progress("Fitting", check_verbose(self.verbose)) as progress, Workers(self.n_jobs) as workers:
-            builder = self._builder(partial(building.prepare, raw, spread, rows, rounds, workers), targets)
-            tree, path = stages.learn(builder, rows, options, progress.report)
-            if extremes is not None and (ruler := spread.reading.ruler) is not None:
-                take = partial(building.gather, raw, spread, rows, rounds=rounds)
-                far = FarTargets(extremes, ruler, targets.class_scales[0], take)
-                spread.reading = replace(spread.reading, reads_remainders=True)
-                tree, path = in_numbers(tree, path, ruler, partial(builder.count, row_sets=[rows]), far)
-        self.tree_, self.size_path_ = tree, path
-        self.schema_ = schema
-        self._remember(targets)
+            raw = RawTable(X, kept, lengths, schema, held_schema)
+            tree, self.size_path_ = self._learn_spread(raw, spread, targets, rounds, workers, progress.report)
+        self._keep_model(tree, schema, targets, count)
+
+    def _learn_spread(
+        self,
+        raw: RawTable,
+        spread: SpreadTargets,
+        targets: Targets,
+        rounds: Rounds,
+        workers: Workers,
+        report: Callable[[float], None],
+    ) -> tuple[Tree, SizePath | None]:
+        """The steps of the local estimators' `_learn`."""
+        rows, prunes = targets.rows, self._options().prunes
+        assert isinstance(rows, SpreadRows)
+        copies = SpreadCopies.of_partitions(raw, targets, rounds, workers) if prunes else None
+        prepare = partial(building.prepare, raw, rows, rounds, workers)
+        if not self._scoring.is_numeric:
+            return self._follow_plan(self._builder(prepare, targets), targets, copies, report)
+        n_observations = int(stages.observations_by_class(rows, copies)[0])
+        extremes = spread.find_extremes(max_outliers(rows.n_rows, n_observations))
+        ruler = Ruler.spanning(*extremes.limits(prunes), int(rows.totals[0]))
+        targets = replace(targets, rows=spread.measured(rows, ruler))
+        builder = self._builder(prepare, targets)
+        learned = self._follow_plan(builder, targets, copies, report)
+        take = partial(building.gather, raw, rows, rounds=rounds)
+        outliers = Outliers(extremes, ruler, targets.class_scales[0], n_observations, take)
+        remainders = [spread.measured(rows, ruler, reads_remainders=True)]
+        return in_numbers(*learned, ruler, partial(builder.count, row_sets=remainders), outliers)
 
     def to_local(self) -> Any:
         """The same model as the local estimator, which needs no Dask."""

@@ -55,6 +55,10 @@ class Block:
         native.bin_rows(binned, 0, self.n_rows)
         return binned.codes
 
+    def hash(self, data: Any, schema: Schema) -> NDArray[np.uint64]:
+        rows = np.arange(self.n_rows, dtype=np.int32)
+        return native.hash_rows(self._open(data, schema)[0].columns, rows, self.columns.start)
+
     def take(self, data: Any, schema: Schema, wanted: RowsByColumn, first_row: int) -> ValuesByColumn:
         """`wanted` numbers the block's rows from `first_row`."""
         columns, values = self._open(data, schema)[0].columns, {}

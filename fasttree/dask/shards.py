@@ -35,7 +35,7 @@ def join_codes(*blocks: NDArray[Any], n_groups: int) -> NDArray[Any]:
 
 def join_rows(parts: Sequence[RowSet], starts: Sequence[int]) -> RowSet:
     """Each part's rows are numbered on from its start."""
-    labels = np.concatenate([np.arange(len(part.bounds) - 1).repeat(np.diff(part.bounds)) for part in parts])
+    labels = np.concatenate([part.labels for part in parts])
     positions, bounds = native.group_by_class(labels, len(parts[0].bounds) - 1)
     order = np.concatenate([part.order + np.int32(start) for part, start in zip(parts, starts, strict=False)])
     weights = [part.weights for part in parts if part.weights is not None]
@@ -50,9 +50,13 @@ def join_rows(parts: Sequence[RowSet], starts: Sequence[int]) -> RowSet:
     )
 
 
-def start_order(*parts: RowSet, starts: Sequence[int], n_roots: int) -> Order:
-    arrays, roots = line_up([join_rows(parts, starts)] * n_roots)
-    return {"arrays": arrays, "n_bits": parts[0].n_bits, "nodes": roots}
+def join_parts(*parts: RowSet, starts: Sequence[int]) -> RowSet:
+    return join_rows(parts, starts)
+
+
+def start_order(*row_sets: RowSet) -> Order:
+    arrays, roots = line_up(row_sets)
+    return {"arrays": arrays, "n_bits": row_sets[0].n_bits, "nodes": roots}
 
 
 def nodes_of(order: Order) -> Nodes:
@@ -76,8 +80,10 @@ def split(codes: NDArray[Any], bins: Bins, order: Order, known: Known, places: A
     return order | {"nodes": _counter(codes, bins, order, known).split(order["nodes"].take(places), tests)}
 
 
-def count_nodes(codes: NDArray[Any], bins: Bins, order: Order, known: Known, tree: Tree) -> NDArray[np.int64]:
-    return _counter(codes, bins, order, known).count_nodes(order["nodes"], tree)
+def count_nodes(
+    codes: NDArray[Any], bins: Bins, order: Order, known: Known, tree: Tree, first_root: int
+) -> NDArray[np.int64]:
+    return _counter(codes, bins, order, known).count_nodes(order["nodes"], tree, first_root)
 
 
 class Extract(NamedTuple):
@@ -163,11 +169,10 @@ def rows_in_windows(
     return dict(zip((joined[firsts] >> 32).tolist(), np.split(joined.astype(np.int32), firsts[1:]), strict=False))
 
 
-def rows_in_cut_bins(codes: NDArray[Any], bins: Bins, cut_bins: dict[int, list[int]]) -> RowsByColumn:
+def rows_in_cut_bins(codes: NDArray[Any], bins: Bins, order: Order, cut_bins: dict[int, list[int]]) -> RowsByColumn:
     matrix = binned_of(codes, bins).codes
-    return {
-        column: np.flatnonzero(np.isin(matrix[:, column], cut)).astype(np.int32) for column, cut in cut_bins.items()
-    }
+    rows = np.flatnonzero(np.bincount(order["arrays"][0])).astype(np.int32)
+    return {column: rows[np.isin(matrix[rows, column], cut)] for column, cut in cut_bins.items()}
 
 
 def join_values(wanted: RowsByColumn, *blocks: ValuesByColumn) -> Known:

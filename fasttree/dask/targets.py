@@ -1,7 +1,7 @@
 """The targets and weights of partitions, read as those of the whole table would be."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,11 +11,12 @@ from dask.delayed import Delayed
 from numpy.typing import NDArray
 
 from fasttree.dask.rounds import Rounds, task
-from fasttree.data.extremes import Extremes
+from fasttree.dask.rows import SpreadRows
+from fasttree.data.outliers import Extremes
 from fasttree.data.row_sets import RowSet
 from fasttree.data.steps import Ruler, coarser_units
 from fasttree.data.targets import Targets, encode_labels, group_rows, read_numbers, refuse_identifier
-from fasttree.data.weights import WeightRange, find_class_scales, squared_units
+from fasttree.data.weights import WeightRange, find_class_scales
 
 N_CHECKED_ROWS = 64
 
@@ -56,16 +57,15 @@ class Reading:
         classes, _, (order, _, given), mark = self._read(y, weights, start, None)
         return Glance(classes, WeightRange.of(given, len(order)), mark)
 
-    def sum_up(self, y: Any, weights: Any, start: int, mark: int) -> tuple[Any, ...]:
-        """By class, the units, their squares and the copies, and then a numeric target's extremes."""
+    def extremes(self, y: Any, weights: Any, start: int, mark: int, max_outliers: int) -> Extremes:
         rows, numbers = self._weigh(y, weights, start, mark)
-        extremes = None if numbers is None else Extremes.of(numbers, rows)
-        return rows.totals, squared_units(rows), rows.copies_by_class, extremes
+        return Extremes.of(numbers, rows, max_outliers)
 
     def rows(self, y: Any, weights: Any, start: int, mark: int) -> RowSet:
+        """Until a numeric target has a ruler, its steps are the bits of its numbers."""
         rows, numbers = self._weigh(y, weights, start, mark)
         if self.ruler is None:
-            return rows
+            return rows if numbers is None else replace(rows, steps=numbers.view(np.int64))
         measure = self.ruler.to_remainders if self.reads_remainders else self.ruler.to_steps
         return replace(rows, steps=measure(numbers), n_bits=self.ruler.n_bits)
 
@@ -99,22 +99,6 @@ class Reading:
             raise ValueError(f"In the partition that starts at row {start:,}: {error}") from None
 
 
-@dataclass(frozen=True)
-class SpreadRows(RowSet):
-    """Stands for all the rows of the partitions, and holds none."""
-
-    units_by_class: Any = None
-    copies: Any = None  # by partition and class
-
-    @property
-    def totals(self) -> NDArray[np.int64]:
-        return self.units_by_class
-
-    @property
-    def n_rows(self) -> int:
-        return int(self.copies.sum())
-
-
 class SpreadTargets:
     def __init__(self, parts: list[tuple[Delayed, Any, int]], reading: Reading, rounds: Rounds) -> None:
         """Each part has its targets, its weights, and the number of its first row."""
@@ -129,28 +113,25 @@ class SpreadTargets:
     def row_sets(self) -> list[Delayed]:
         return self._on_parts(self.reading.rows)
 
-    def weigh(self, prunes: bool) -> tuple[Targets, Extremes | None]:
-        """Finish the reading, as data/targets.py and data/steps.py do for one table."""
-        totals, squares, copies, ends = self._sum_up()
-        refuse_identifier(copies.sum(axis=0))
-        class_scales = find_class_scales(self.reading.class_weight, self.classes, totals, squares)
-        has_repeats, n_bits, extremes = self.weight_range.has_repeats, 0, None
-        if self.reading.is_numeric:
-            if not has_repeats:
-                self.reading = replace(self.reading, n_fine_units=int(totals[0]))
-                fine, totals = totals, self._sum_up()[0]
-                class_scales = class_scales * (fine / totals)
-            extremes = Extremes.join(ends)
-            ruler = Ruler.spanning(*extremes.limits(prunes), int(totals[0]))
-            self.reading, n_bits = replace(self.reading, ruler=ruler), ruler.n_bits
-        none = np.empty(0, np.int32), np.zeros(len(totals) + 1, np.int64), None
-        rows = SpreadRows(*none, has_repeats, None, n_bits, totals, copies)
-        return Targets(self.classes, rows, class_scales), extremes
+    def weigh(self) -> Targets:
+        """As data/targets.py and data/steps.py do for one table, but for the ruler."""
+        [rows] = SpreadRows.of(self._rounds, self.row_sets())
+        refuse_identifier(rows.copies_by_class)
+        class_scales = find_class_scales(self.reading.class_weight, self.classes, rows.totals, rows.squared_units)
+        if self.reading.is_numeric and not rows.has_repeats:
+            self.reading, fine = replace(self.reading, n_fine_units=int(rows.totals[0])), rows.totals
+            [rows] = SpreadRows.of(self._rounds, self.row_sets())
+            class_scales = class_scales * (fine / rows.totals)
+        return Targets(self.classes, rows, class_scales)
 
-    def _sum_up(self) -> tuple[NDArray[np.int64], NDArray[Any], NDArray[np.int64], Sequence[Extremes]]:
-        totals, squares, copies, ends = zip(*self._rounds.run(self._on_parts(self.reading.sum_up)), strict=True)
-        return np.sum(totals, axis=0), np.sum(squares, axis=0), np.array(copies), ends
+    def find_extremes(self, max_outliers: int) -> Extremes:
+        return Extremes.join(self._rounds.run(self._on_parts(self.reading.extremes, max_outliers=max_outliers)))
 
-    def _on_parts(self, read: Callable[..., Any]) -> list[Delayed]:
+    def measured(self, rows: SpreadRows, ruler: Ruler, reads_remainders: bool = False) -> SpreadRows:
+        """All the rows, with their targets in the ruler's steps, or with what those leave out."""
+        reading = replace(self.reading, ruler=ruler, reads_remainders=reads_remainders)
+        return replace(rows, parts=self._on_parts(reading.rows), n_bits=ruler.n_bits)
+
+    def _on_parts(self, read: Callable[..., Any], **settings: Any) -> list[Delayed]:
         parts = zip(self._parts, self._glances, strict=True)
-        return [task(read, y, w, start=start, mark=glance.mark) for (y, w, start), glance in parts]
+        return [task(read, y, w, start=start, mark=glance.mark, **settings) for (y, w, start), glance in parts]

@@ -48,10 +48,20 @@ def hash_groups(hashes: Hashes, rows: RowSet, numbers: NDArray[np.float64] | Non
     return native.hash_with(hashes[rows.order], targets)
 
 
-def evidence_share(class_scales: NDArray[np.float64], units: Counts, sizes: NDArray[np.float64]) -> float:
-    """What is left of Kish's effective number of rows, if the mean row of each class is one of `sizes` copies."""
-    variances = class_scales**2 * units
-    return float(variances.sum() / (variances * sizes).sum())
+def observation_sizes(copies: Counts, observations: Counts, bounds: Counts) -> NDArray[np.float64]:
+    """By class: the copies in the observation that the mean row belongs to."""
+    return sum_by_class(copies * (copies / observations), bounds) / sum_by_class(copies, bounds).clip(1)
+
+
+def design_effect(rows: RowSet, class_scales: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:
+    """How many times too large a chance gain is, by Rao and Scott's first-order correction (1981). It is at least 1.
+
+    A rare class counts for the most, since its rows are what a comparison of classes is short of.
+    """
+    weights = rows.totals * class_scales
+    effects = class_scales * sizes * (rows.squared_units.astype(np.float64) / rows.totals.clip(1))
+    others = (weights.sum() - weights) * (weights > 0)
+    return max(float((others * effects).sum() / others.sum() if others.any() else effects.max()), 1)
 
 
 def max_copies(n_copies: int, n_observations: int) -> int:
@@ -88,9 +98,8 @@ class Copies:
 
     def evidence(self, class_scales: NDArray[np.float64]) -> float:
         """The factor, at most 1, that turns `class_scales` from weights of rows into weights of evidence."""
-        copies, bounds = self.copies.astype(np.float64), self.class_bounds
-        sizes = sum_by_class(copies * (copies / self.observations), bounds) / sum_by_class(copies, bounds).clip(1)
-        return evidence_share(class_scales, self.rows.totals, sizes)
+        sizes = observation_sizes(self.copies, self.observations, self.class_bounds)
+        return 1 / design_effect(self.rows, class_scales, sizes)
 
     def truncated(self) -> Self:
         """Without the copies that would let one observation outweigh the others."""

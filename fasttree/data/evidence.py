@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fasttree.data.copies import Copies, Counts, hash_columns
-from fasttree.data.row_sets import RowSet, sum_by_class
+from fasttree.data.copies import Copies, Counts, design_effect, hash_columns, observation_sizes
+from fasttree.data.row_sets import RowSet
 from fasttree.data.table import Table
 from fasttree.data.targets import Targets
-from fasttree.data.weights import squared_units
 from fasttree.kernels.workers import Workers
 
 MAX_ROWS_OF_EVIDENCE = 4  # in one observation, whose class then costs fewer bits than a condition that sets it apart
@@ -24,18 +22,13 @@ def as_evidence(table: Table, targets: Targets, workers: Workers) -> Targets:
     found = Copies.find(table, targets, hash_columns(table.columns, workers))
     rows, sizes = targets.rows, np.ones(len(targets.classes))
     if not np.array_equal(found.copies, found.observations):
-        bounds = found.starts.searchsorted(found.rows.bounds)
+        bounds = found.class_bounds
         copies = _winsorise(found, bounds) if rows.has_repeats else found.copies
-        sizes = _observation_sizes(copies, found.observations, bounds)
+        sizes = observation_sizes(copies, found.observations, bounds)
         if not np.array_equal(copies, found.copies):
             rows = _one_row_a_group(found, copies, bounds)
-    excess = max(_design_effect(rows, targets.class_scales, sizes), 1)
+    excess = design_effect(rows, targets.class_scales, sizes)
     return replace(targets, rows=rows, class_scales=targets.class_scales / excess)
-
-
-def _observation_sizes(copies: Counts, observations: Counts, bounds: Counts) -> NDArray[np.float64]:
-    """By class: the copies in the observation that the mean row belongs to."""
-    return sum_by_class(copies * (copies / observations), bounds) / sum_by_class(copies, bounds).clip(1)
 
 
 def _winsorise(found: Copies, bounds: Counts) -> Counts:
@@ -45,7 +38,7 @@ def _winsorise(found: Copies, bounds: Counts) -> Counts:
     """
     copies = found.observations
     for _ in range(MAX_ITERATIONS):
-        limits = np.floor(MAX_ROWS_OF_EVIDENCE * _observation_sizes(copies, found.observations, bounds))
+        limits = np.floor(MAX_ROWS_OF_EVIDENCE * observation_sizes(copies, found.observations, bounds))
         before, copies = copies, np.minimum(found.copies, limits.repeat(np.diff(bounds)) * found.observations)
         if np.array_equal(before, copies):
             break
@@ -57,14 +50,3 @@ def _one_row_a_group(found: Copies, copies: Counts, bounds: Counts) -> RowSet:
     rows = np.maximum.reduceat(found.rows.order, found.starts[:-1])
     in_order = np.lexsort((rows, found.rows.labels[found.starts[:-1]]))
     return replace(found.rows, order=rows[in_order], bounds=bounds, weights=copies[in_order])
-
-
-def _design_effect(rows: RowSet, class_scales: NDArray[np.float64], sizes: NDArray[np.float64]) -> float:
-    """How many times too large a chance gain is, by Rao and Scott's first-order correction (1981).
-
-    A rare class counts for the most, since its rows are what a comparison of classes is short of.
-    """
-    weights = rows.totals * class_scales
-    effects = class_scales * sizes * (squared_units(rows).astype(np.float64) / rows.totals.clip(1))
-    others = (weights.sum() - weights) * (weights > 0)
-    return float((others * effects).sum() / others.sum()) if others.any() else 1.0

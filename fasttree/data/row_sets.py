@@ -40,6 +40,15 @@ class RowSet:
         return np.diff(self.bounds) if self.weights is None else sum_by_class(self.weights, self.bounds)
 
     @property
+    def squared_units(self) -> NDArray[Any]:
+        """By class, as exact Python integers. Each copy of a row counts apart."""
+        if self.weights is None or self.has_repeats:
+            return self.totals.astype(object)
+        # Units sum to 2**44 at most, so their products with 15-bit digits cannot overflow.
+        digits = {shift: (self.weights >> shift) & 0x7FFF for shift in (0, 15, 30)}
+        return np.sum([sum_by_class(d * self.weights, self.bounds).astype(object) << s for s, d in digits.items()], 0)
+
+    @property
     def repeats(self) -> NDArray[np.int64] | None:
         return self.weights if self.has_repeats else None
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.copies import Copies, Counts, Hashes, evidence_share, hash_columns, hash_groups
+from fasttree.data.copies import Copies, Counts, Hashes, design_effect, hash_columns, hash_groups
 from fasttree.data.row_sets import RowSet, sum_by_class
 from fasttree.data.table import Table
 from fasttree.data.targets import Targets
@@ -19,6 +19,7 @@ from fasttree.kernels.workers import Workers
 
 SAMPLE_ROWS, MIN_CLASS_SAMPLE = 16_384, 512
 N_RUNS = 65_536
+FEW_ROWS, MAX_SORTED_ROWS, MAX_SORTED_CELLS = 50_000, 200_000, 4_000_000
 
 
 def draw_sample(copies_by_class: Counts) -> Counts:
@@ -62,7 +63,7 @@ class CopyEstimate:
 
     @property
     def has_copies(self) -> bool:
-        return bool(self.sizes.max() > 1)
+        return bool(self.sizes.max() > 1) or self.truncates
 
     @property
     def truncates(self) -> bool:
@@ -137,7 +138,7 @@ class SampledCopies:
         return np.ceil(self.rows.copies_by_class / self.estimate.sizes).astype(np.int64)
 
     def evidence(self, class_scales: NDArray[np.float64]) -> float:
-        return evidence_share(class_scales, self.rows.totals, self.estimate.sizes)
+        return 1 / design_effect(self.rows, class_scales, self.estimate.sizes)
 
     def truncated(self) -> Self:
         if self.groups is None or not self.estimate.truncates:
@@ -154,7 +155,7 @@ class SampledCopies:
 
 def can_sort(n_rows: int, n_columns: int) -> bool:
     """Whether a table is small enough to find its copies exactly, and for Dask to gather it."""
-    return n_rows <= 50_000 or (n_rows <= 200_000 and n_rows * n_columns <= 4_000_000)
+    return n_rows <= FEW_ROWS or (n_rows <= MAX_SORTED_ROWS and n_rows * n_columns <= MAX_SORTED_CELLS)
 
 
 def find_copies(table: Table, targets: Targets, workers: Workers) -> Copies | SampledCopies:

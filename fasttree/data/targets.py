@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils import column_or_1d
 
 from fasttree.data.row_sets import RowSet
-from fasttree.data.weights import WeightRange, check_weights, find_class_scales, squared_units, stated_factors
+from fasttree.data.weights import WeightRange, check_weights, find_class_scales, stated_factors
 from fasttree.kernels import native
 
 MANY_CLASSES = 100  # up to here a fit is cheap, however few rows each has
@@ -101,7 +101,7 @@ def _weigh(classes: NDArray[Any], labels: NDArray[np.intp], sample_weight: Any, 
     weight_range = WeightRange.join([WeightRange.of(weights, len(order))])
     rows = RowSet(order, bounds, weight_range.to_units(weights), weight_range.has_repeats)
     refuse_identifier(rows.copies_by_class)
-    return Targets(classes, rows, find_class_scales(class_weight, classes, rows.totals, squared_units(rows)))
+    return Targets(classes, rows, find_class_scales(class_weight, classes, rows.totals, rows.squared_units))
 
 
 def read_targets(y: Any, sample_weight: Any, class_weight: Any, n_rows: int) -> Targets:

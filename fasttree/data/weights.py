@@ -8,8 +8,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fasttree.data.row_sets import RowSet, sum_by_class
-
 MOST_UNITS = 2**44  # any sum of units is exact as a float64, even after refinement multiplies it by a stake
 
 
@@ -67,15 +65,6 @@ class WeightRange:
         if self.has_repeats:
             return weights.astype(np.int64)
         return np.ceil(weights / self.largest * (MOST_UNITS // self.n_rows)).astype(np.int64).clip(1)
-
-
-def squared_units(rows: RowSet) -> NDArray[Any]:
-    """By class, as exact Python integers. Each copy of a row counts apart."""
-    if rows.weights is None or rows.has_repeats:
-        return rows.totals.astype(object)
-    # Units sum to 2**44 at most, so their products with 15-bit digits cannot overflow.
-    digits = {shift: (rows.weights >> shift) & 0x7FFF for shift in (0, 15, 30)}
-    return np.sum([sum_by_class(d * rows.weights, rows.bounds).astype(object) << s for s, d in digits.items()], axis=0)
 
 
 def stated_factors(class_weight: Any, classes: NDArray[Any]) -> NDArray[np.float64]:

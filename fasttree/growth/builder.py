@@ -102,8 +102,8 @@ class Builder:
         return scoring.tree_of(is_split, tree.tests.take(is_split.nonzero()[0]), n_rows, totals)
 
     def sample(self, rows: RowSet, n_rows: int) -> tuple["Builder", RowSet]:
-        """About n of the rows, and a builder that has them at hand."""
-        return self, rows.sample(n_rows, self.seed)
+        """At most about n of the rows, and a builder that has them at hand."""
+        return self, rows if rows.n_rows <= n_rows else rows.sample(n_rows, self.seed)
 
     def _open(self, row_sets: Sequence[RowSet]) -> tuple[Counter, Nodes]:
         return Counter.over(self.binned, row_sets, self.workers)
@@ -166,7 +166,7 @@ class _Growth:
             tests = NodeTests.join([tests, revised]).take(np.append(chosen, led).argsort())
             chosen = is_split.nonzero()[0]
         self._tests.append(tests)
-        children = self._counter.split(nodes.take(chosen), tests)
+        children = self._counter.split(nodes.take(chosen), tests, not len(led))
         roots, failures = level.roots[chosen].repeat(2), level.failures[chosen].repeat(2)
         return _Level(children, roots, child_guides[chosen].ravel(), failures, slots[chosen])
 

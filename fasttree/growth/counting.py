@@ -134,8 +134,11 @@ class Counter:
         yes = sums[:, :, : self._n_channels].reshape(known.shape) + known * (known[:, :1] >= 0)
         return Survey(yes, offsets_of(sums[:, :, 2].sum(axis=1)), np.concatenate(sightings).view(native.SIGHTING))
 
-    def split(self, nodes: Nodes, tests: NodeTests) -> Nodes:
-        """Part each node's rows by its test. Returns the children: yes, then no, for each node in turn."""
+    def split(self, nodes: Nodes, tests: NodeTests, is_surveyed: bool = True) -> Nodes:
+        """Part each node's rows by its test. Returns the children: yes, then no, for each node in turn.
+
+        `is_surveyed` says whether all the tests come from this level's survey, which spares Dask a reading.
+        """
         n_nodes, n_classes = nodes.spans.shape[:2]
         spans = nodes.spans.reshape(-1, 2)
         test_of_span = np.arange(n_nodes).repeat(n_classes)

@@ -1,6 +1,7 @@
-"""Several trees as one."""
+"""Operations on grown trees, of which one Tree may hold several."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,3 +43,14 @@ def raise_subtrees(tree: Tree, removed: NDArray[np.bool_]) -> Tree:
 def uncounted(is_split: NDArray[np.bool_], tests: NodeTests) -> Tree:
     """Just tests, for the builder to follow or to count."""
     return Tree.from_splits(is_split, tests, np.zeros(len(is_split), np.int64), np.zeros((len(is_split), 1)))
+
+
+def add_counts(tree: Tree, other: Tree) -> Tree:
+    """Both have the same tests, and the counts of different rows. The result's predictions are still the first's."""
+    weights, moments = tree.class_weights + other.class_weights, tree.moments
+    if tree.moments is not None and other.moments is not None:
+        (means, deviations), (other_means, other_deviations) = tree.moments.T, other.moments.T
+        shares, gaps = (other.class_weights / weights)[:, 0], other_means - means
+        variances = (1 - shares) * (deviations**2 + shares * gaps**2) + shares * other_deviations**2
+        moments = np.stack([means + shares * gaps, np.sqrt(variances)], axis=1)
+    return replace(tree, n_rows=tree.n_rows + other.n_rows, class_weights=weights, moments=moments)

@@ -12,7 +12,8 @@ from fasttree.model.tree import Tree
 SIZES = (*range(11), 12, 15, 20, 25, 32, 40, 50, 64, 80, 100, 128, 160, 200, 256)
 MIN_REACH = 32
 
-Finish = Callable[[Candidates, Tree], Tree]  # gives a tree the counts of all the rows, and its predictions
+# From a tree and its held-out counts to one with the counts of all the rows, and its predictions.
+Finish = Callable[[Candidates, Tree, Tree], Tree]
 
 
 def trace_path(
@@ -43,7 +44,7 @@ def _points(subtrees: list[Subtree], strength: float, finish: Finish) -> list[tu
     union = np.any([subtree.keeps for subtree in subtrees], axis=0) & is_own
     grown, held = candidates.pruner.tree.cut_back(union), candidates.held.cut_back(union)
     by_node = held.class_weights.sum(axis=1), *candidates.loss.scores(candidates.shrunk(grown, strength), held)
-    finished = finish(candidates, grown.take_roots([configuration]))
+    finished = finish(candidates, grown.take_roots([configuration]), held.take_roots([configuration]))
     remains = candidates.held.nodes_under(union)
     is_own, is_model = is_own[remains], candidates.pruner.roots[remains] == configuration
     points = []

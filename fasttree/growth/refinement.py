@@ -126,9 +126,11 @@ def refine(
 ) -> Tree:
     """The best of some trees once they are pruned, and of those that so many rounds of local search find."""
     refiner = searcher = Refiner(builder, rows, style, stop, goal, trees)
-    if n_searches and rows.n_rows > MAX_REFINED_ROWS:
-        sampler, sample = builder.sample(rows, MAX_REFINED_ROWS)
-        price = goal.price * sample.n_rows / rows.n_rows if goal.price > 0 else goal.price
+    if not n_searches:
+        return refiner.best
+    sampler, sample = builder.sample(rows, MAX_REFINED_ROWS)
+    if sample is not rows:
+        price = goal.price * (sample.n_rows / rows.n_rows) if goal.price > 0 else goal.price
         starts = sampler.count(trees, [sample] * trees.n_roots)
         searcher = Refiner(sampler, sample, style, stop, replace(goal, price=price), starts)
     rounds: list[Callable[[], None]] = [searcher.polish]

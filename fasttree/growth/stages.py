@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.data.copies import Copies
 from fasttree.data.row_sets import RowSet
@@ -11,7 +13,7 @@ from fasttree.data.sampled_copies import SampledCopies
 from fasttree.growth import pockets
 from fasttree.growth.builder import Builder
 from fasttree.growth.distillation import distil
-from fasttree.growth.forests import join_trees, raise_subtrees
+from fasttree.growth.forests import add_counts, join_trees, raise_subtrees
 from fasttree.growth.losses import Loss, loss_for, rests_on_outliers
 from fasttree.growth.path import trace_path
 from fasttree.growth.plan import Options, Plan, Shape, make_plan
@@ -28,8 +30,13 @@ Report = Callable[[float], None]
 GROWTH_SHARE = 0.7  # of the progress bar
 
 
+def observations_by_class(rows: RowSet, copies: Copies | SampledCopies | None) -> NDArray[np.int64]:
+    """Without pruning, copies are not looked for."""
+    return rows.copies_by_class if copies is None else copies.observations_by_class
+
+
 def plan_for(builder: Builder, rows: RowSet, copies: Copies | SampledCopies | None, options: Options) -> Plan:
-    by_class = rows.copies_by_class if copies is None else copies.observations_by_class
+    by_class = observations_by_class(rows, copies)
     n_rows, n_columns, is_numeric = int(by_class.sum()), builder.binned.n_columns, builder.chooser.scoring.is_numeric
     n_minority = n_rows if is_numeric else n_rows - int(by_class.max())
     is_at_hand = isinstance(copies, Copies)
@@ -69,7 +76,7 @@ class PrunedFit:
         if len(offered) > 1:
             selection = select(offered, plan.size_penalty, cap)
         chosen, strength = or_leaf(selection, offered, plan.shape.mdl_penalty), selection.strength
-        return trace_path(offered, chosen, strength, cap, lambda own, tree: self._finish(own, tree, strength))
+        return trace_path(offered, chosen, strength, cap, partial(self._finish, strength=strength))
 
     def _grow(self, report: Report) -> Candidates:
         builder, configurations, start = self._builder, self._plan.configurations, None
@@ -105,8 +112,10 @@ class PrunedFit:
         pruner = Pruner(trees, loss.of_leaves(trees), builder.bins, builder.chooser.scoring.least_rows)
         return Candidates(pruner, held, n_configurations, loss, is_distilled)
 
-    def _finish(self, candidates: Candidates, tree: Tree, strength: float) -> Tree:
+    def _finish(self, candidates: Candidates, tree: Tree, held: Tree, strength: float) -> Tree:
         """With the counts of all the rows, and predictions that are shrunk by the evidence that those hold."""
+        if self._evidence == 1 and not candidates.is_distilled:
+            return candidates.shrunk(add_counts(tree, held), strength)
         counted = self._undiscounted.count(tree, [self._all_rows])
         if candidates.is_distilled:
             return replace(counted, predictions=tree.predictions)

@@ -39,12 +39,13 @@ class Outliers:
         extremes: Extremes,
         ruler: Ruler,
         unit: float,
-        evidence: float,
+        n_observations: int,
         take: Callable[[NDArray[np.int64]], tuple[Table, RowSet]],
     ) -> None:
-        """`unit` is the weight of one, `evidence` the observations for each copy, and `take` gives some copies' rows."""
+        """`unit` is the weight of one, and `take` gives some copies' rows."""
         is_outlier = (extremes.numbers < ruler.lowest) | (extremes.numbers > ruler.highest)
-        self._numbers, self._ruler, self._unit, self._evidence = extremes.numbers[is_outlier], ruler, unit, evidence
+        self._numbers, self._ruler, self._unit = extremes.numbers[is_outlier], ruler, unit
+        self._evidence = n_observations / extremes.n_copies
         if len(self._numbers):
             table, rows = take(extremes.firsts[is_outlier])
             self._columns, self._rows = table.columns, rows.order.tolist()

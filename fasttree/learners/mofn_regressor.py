@@ -6,10 +6,11 @@ from typing import Any
 
 from fasttree.data.outliers import Extremes, max_outliers
 from fasttree.data.steps import with_steps
+from fasttree.growth import stages
 from fasttree.growth.builder import Builder
-from fasttree.growth.winsorising import Outliers
 from fasttree.growth.scoring import NumericScoring
 from fasttree.growth.units import in_numbers
+from fasttree.growth.winsorising import Outliers
 from fasttree.learners.mofn_tree import MofNTree
 from fasttree.learners.tree_estimator import Training
 from fasttree.learners.tree_regressor import TreeRegressor
@@ -76,9 +77,8 @@ class MofNTreeRegressor(TreeRegressor, MofNTree):
         options, table, numbers = self._options(), training.table, training.targets.numbers
         assert numbers is not None
         targets, copies = self._find_copies(training)
-        n_copies = targets.rows.n_rows
-        n_observations = n_copies if copies is None else int(copies.observations_by_class[0])
-        extremes = Extremes.of(numbers, targets.rows, max_outliers(n_copies, n_observations))
+        n_observations = int(stages.observations_by_class(targets.rows, copies)[0])
+        extremes = Extremes.of(numbers, targets.rows, max_outliers(targets.rows.n_rows, n_observations))
         targets, ruler = with_steps(targets, extremes.limits(options.prunes))
         rows = targets.rows
         builder = self._builder(partial(Builder.prepare, table, rows, workers=training.workers), targets)
@@ -91,7 +91,7 @@ class MofNTreeRegressor(TreeRegressor, MofNTree):
             extremes,
             ruler,
             targets.class_scales[0],
-            n_observations / n_copies,
+            n_observations,
             lambda firsts: (table, rows.take_copies(firsts)),
         )
         tree, self.size_path_ = in_numbers(*learned, ruler, count_remainders, outliers)

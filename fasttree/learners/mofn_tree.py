@@ -1,26 +1,25 @@
 """What the m-of-n classifier and regressor share: their parameters' meaning, and the size path."""
 
+import sys
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import pandas as pd
 
+from fasttree.data.copies import Copies
+from fasttree.data.sampled_copies import SampledCopies, find_copies
 from fasttree.data.targets import Targets
 from fasttree.growth import stages
 from fasttree.growth.builder import Builder
 from fasttree.growth.plan import Options
-from fasttree.growth.settings import SearchSettings
-from fasttree.data.copies import Copies
-from fasttree.data.sampled_copies import SampledCopies, find_copies
-from fasttree.model.tree import Tree
-import sys
-from dataclasses import replace
-from fasttree.learners.tree_estimator import Training
 from fasttree.growth.scoring import Scoring
+from fasttree.growth.settings import SearchSettings
 from fasttree.learners import checks
-from fasttree.learners.tree_estimator import TreeEstimator
+from fasttree.learners.tree_estimator import Training, TreeEstimator
 from fasttree.model.size_path import SizePath
+from fasttree.model.tree import Tree
 
 
 class MofNTree(TreeEstimator):

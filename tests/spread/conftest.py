@@ -3,16 +3,20 @@ import psutil
 import pytest
 
 from fasttree.dask import building, choosing, raw, rounds
-from fasttree.growth import stages
+from fasttree.data import sampled_copies
+from fasttree.growth import plan, refinement
 
 
 @pytest.fixture
 def small_limits(monkeypatch):
     """A few thousand rows are then a large table, in many shards, groups of columns and batches."""
-    monkeypatch.setattr(stages, "SMALL_ROWS", 1000)
-    monkeypatch.setattr(stages, "MEDIUM_ROWS", 1000)
-    monkeypatch.setattr(stages, "MOST_JUDGED_ROWS", 1000)
-    monkeypatch.setattr(stages, "MOST_REFINED_ROWS", 1000)
+    for module, names in [
+        (sampled_copies, ["FEW_ROWS", "MAX_SORTED_ROWS"]),
+        (plan, ["MAX_THOROUGH_ROWS", "MAX_REFITTED_ROWS"]),
+        (refinement, ["MAX_REFINED_ROWS"]),
+    ]:
+        for name in names:
+            monkeypatch.setattr(module, name, 1000)
     monkeypatch.setattr(building, "SHARD_CELLS", 50_000)
     monkeypatch.setattr(raw, "CELLS_AT_ONCE", 40_000)
     monkeypatch.setattr(choosing, "BATCH_BYTES", 1_000_000)
