@@ -274,7 +274,7 @@ def test_pruning_finds_the_cheapest_of_all_subtrees(native, seed):
 def test_shrinking_and_surprises(native):
     first_child = np.array([1, -1, 3, -1, -1], np.int32)
     weights = np.array([[90.0, 10], [60, 0], [30, 10], [30, 8], [0, 2]])
-    shares = native.shrink(first_child, weights, 10)
+    shares = native.shrink(first_child, weights, np.full(5, 10.0))
     assert_allclose(shares[:4], [[0.9, 0.1], [69 / 70, 1 / 70], [0.78, 0.22], [37.8 / 48, 10.2 / 48]])
     assert 0.5 < shares[4, 1] < 0.6
     assert_allclose(native.surprises(shares), -np.log2(shares), 1e-12)

@@ -131,7 +131,7 @@ class _OnDask(MofNTree):
         ruler = Ruler.spanning(*extremes.limits(prunes), int(rows.totals[0]))
         targets = replace(targets, rows=spread.measured(rows, ruler))
         builder = self._builder(prepare, targets)
-        learned = self._follow_plan(builder, targets, copies, report)
+        learned = self._follow_plan(builder, targets, copies, report, extremes.steps_of_outliers(ruler))
         take = partial(building.gather, raw, rows, rounds=rounds)
         outliers = Outliers(extremes, ruler, targets.class_scales[0], n_observations, take)
         remainders = [spread.measured(rows, ruler, reads_remainders=True)]

@@ -57,10 +57,7 @@ class SpreadRows(RowSet):
         """By partition and class: the copies of that class in the partitions before."""
         return self.part_copies.cumsum(axis=0) - self.part_copies
 
-    def against_rest(self, label: int) -> Self:
-        def merged(by_class: Any) -> Any:
-            return np.stack([np.delete(by_class, label, -1).sum(axis=-1), by_class[..., label]], axis=-1)
-
-        parts = [task(RowSet.against_rest, part, label=label) for part in self.parts]
-        sums = {name: merged(getattr(self, name)) for name in ("units", "squares", "part_copies")}
-        return replace(self, bounds=np.zeros(3, np.int64), parts=parts, **sums)
+    def against_rest(self, target: int) -> RowSet:
+        """Just for growing a tree, since it is not summed up."""
+        parts = [task(RowSet.against_rest, part, target=target) for part in self.parts]
+        return SpreadRows(self.order, self.bounds, None, self.has_repeats, parts=parts)

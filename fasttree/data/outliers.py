@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasttree.data.row_sets import RowSet
+from fasttree.data.steps import Ruler
 
 # At each end: a hundredth of the observations, from 1 to 8. More are a group that a tree should learn about.
 MAX_OUTLIERS, ROWS_AN_OUTLIER, MIN_ROWS = 8, 100, 20
@@ -72,3 +73,8 @@ class Extremes:
         with np.errstate(over="ignore"):
             margin = (highs[depth] - lows[depth]) * (PRUNED_MARGIN if prunes else UNPRUNED_MARGIN)
             return float(max(lows[depth] - margin, lows[0])), float(min(highs[depth] + margin, highs[0]))
+
+    def steps_of_outliers(self, ruler: Ruler) -> list[int]:
+        """Of each limit at which several are held."""
+        ends = [(ruler.lowest, self.numbers < ruler.lowest), (ruler.highest, self.numbers > ruler.highest)]
+        return ruler.to_steps(np.array([limit for limit, beyond in ends if self.copies[beyond].sum() > 2])).tolist()

@@ -79,13 +79,11 @@ class RowSet:
         copies[self.order] = 1 if self.repeats is None else self.repeats
         return copies
 
-    def against_rest(self, label: int) -> Self:
-        """With two classes: all the others, and then this one."""
-        start, stop = self.bounds[label : label + 2]
-        positions = np.r_[:start, stop : len(self.order), start:stop]
-        bounds = np.array([0, len(positions) - (stop - start), len(positions)], np.int64)
-        weights = None if self.weights is None else self.weights[positions]
-        return replace(self, order=self.order[positions], bounds=bounds, weights=weights)
+    def against_rest(self, target: int) -> "RowSet":
+        """With two classes: all the other rows, and then those of one class or, for a numeric target, one step."""
+        is_own = (self.labels if self.steps is None else self.steps[self.order]) == target
+        positions, bounds = native.group_by_class(is_own.astype(np.intp), 2)
+        return RowSet(self.order[positions], bounds, None if self.weights is None else self.weights[positions], self.has_repeats)
 
     def sample(self, n_rows: int, seed: int) -> Self:
         """About n rows, with each class in proportion."""

@@ -4,7 +4,7 @@ Results are by node, as if each were a leaf. `held` is the same tree with the co
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,9 @@ from fasttree.model.tree import Tree
 
 ByNode = NDArray[np.float64]
 
-ERROR_COST = 2.0  # bits
 STAKE_STEPS, MAX_STAKE_BITS = 255, 8  # the largest loss of one row: in whole steps, and without its error
 MIN_NOISE = 1e-9  # of the target's variance
-# A class that a leaf isolates is worth as much as if it had this share of the rows, once the leaf has a lead of so many.
+# Where a class leads a leaf by more than a few rows, they are worth as much as if it had this share of the table.
 MIN_CLASS_SHARE, MIN_LEAD = 0.05, 5
 MIN_PRIOR_ROWS = 0.25  # that a node takes from its parent at a strength of 1, however much its test gains
 
@@ -37,7 +36,10 @@ class Stakes:
 class ClassLoss:
     """The log loss, which keeps tests that only sharpen a probability, and a cost for each error."""
 
-    error_cost: float
+    error_cost: float  # in bits
+
+    strengths: ClassVar[tuple[float, ...]] = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32)  # of shrinkage
+    compared_strength: ClassVar[float] = 2.0  # at which candidates are compared
 
     def of_leaves(self, tree: Tree) -> ByNode:
         """On the training rows."""
@@ -94,20 +96,25 @@ class SquaredLoss:
     """Squared error, over the variance that a good tree leaves."""
 
     scale: float
+    variance: float  # of the target
+    compared_strength: float  # lower where there is little noise to shrink away
+
+    strengths: ClassVar[tuple[float, ...]] = (0, *ClassLoss.strengths)
 
     @classmethod
     def for_trees(cls, trees: Tree, held: Tree) -> Self:
-        is_leaf = trees.first_child < 0
-        noise = _squared_errors(cls(1).shrunk(trees, 1), held)[is_leaf].sum() / max(
-            held.class_weights[is_leaf].sum(), 1e-100
-        )
-        return cls(BITS_A_VARIANCE / max(noise, MIN_NOISE * _columns(trees)[2][0], 1e-100))
+        is_leaf, variance = trees.first_child < 0, max(_columns(trees)[2][0], 1e-100)
+        errors = {s: _squared_errors(cls.shrunk(trees, s), held)[is_leaf].sum() for s in (0.0, 0.5, 2.0)}
+        strength = min(errors, key=errors.__getitem__)
+        noise = errors[strength] / max(held.class_weights[is_leaf].sum(), 1e-100)
+        return cls(BITS_A_VARIANCE / max(noise, MIN_NOISE * variance), variance, strength)
 
     def of_leaves(self, tree: Tree) -> ByNode:
         weights, _, variances = _columns(tree)
         return self.scale * weights * variances
 
-    def shrunk(self, tree: Tree, strength: float) -> Tree:
+    @staticmethod
+    def shrunk(tree: Tree, strength: float) -> Tree:
         """Both steps from a node to its children shrink alike, so the predictions keep their mean."""
         gains, noises = _gains_and_noises(tree)
         is_split, factors = tree.first_child >= 0, np.zeros(tree.n_nodes)
@@ -124,15 +131,15 @@ class SquaredLoss:
     def scores(self, shrunk: Tree, held: Tree) -> tuple[ByNode, ByNode]:
         """The held-out weight times R squared, and its squared error."""
         errors = _squared_errors(shrunk, held)
-        return held.class_weights[:, 0] - errors / max(_columns(shrunk)[2][0], 1e-100), errors
+        return held.class_weights[:, 0] - errors / self.variance, errors
 
     def evidence(self, shrunk: Tree, held: Tree, leaves: NDArray[np.intp], roots: NDArray[np.intp]) -> float:
-        """As for classes, if errors are normal with the variance that they have where the leaves differ from the roots."""
+        """As for classes, with normal errors. They may vary more than usual where the leaves depart from the roots."""
         weights, errors = held.class_weights[leaves, 0], _squared_errors(shrunk, held)[leaves]
         steps = shrunk.predictions[leaves] - shrunk.predictions[roots]
         gain = (weights * steps * (steps + 2 * (_columns(held)[1][leaves] - shrunk.predictions[leaves]))).sum()
         noise = (steps**2 * errors).sum() / max((steps**2 * weights).sum(), 1e-300)
-        return float(BITS_A_VARIANCE * gain / max(noise, 1e-100))
+        return float(BITS_A_VARIANCE * gain / max(noise, errors.sum() / max(weights.sum(), 1e-100), 1e-100))
 
     def stakes(self, tree: Tree, scoring: Scoring) -> Stakes:
         step = 2.0 ** (scoring.n_bits + 9)  # the stakes of all rows then sum to less than 2**52
@@ -146,15 +153,15 @@ class SquaredLoss:
 Loss = ClassLoss | SquaredLoss
 
 
-def loss_for(trees: Tree, held: Tree) -> Loss:
-    return ClassLoss(ERROR_COST) if trees.moments is None else SquaredLoss.for_trees(trees, held)
+def loss_for(trees: Tree, held: Tree, error_cost: float) -> Loss:
+    return ClassLoss(error_cost) if trees.moments is None else SquaredLoss.for_trees(trees, held)
 
 
 def rests_on_outliers(tree: Tree) -> NDArray[np.bool_]:
-    """By node: whether its test owes its gain to fewer than four rows that lie far from the others."""
+    """By node: whether its test owes its gain to one or two rows that lie far from the others."""
     gains, noises = _gains_and_noises(tree)
     is_split, result = tree.first_child >= 0, np.zeros(tree.n_nodes, bool)
-    result[is_split] = (gains < 3.5 * noises) & (noises > 2 * _columns(tree)[2][is_split])
+    result[is_split] = (gains < 2.5 * noises) & (noises > 2 * _columns(tree)[2][is_split])
     return result
 
 

@@ -26,6 +26,7 @@ MIN_CLASS_GAIN, MIN_NUMERIC_GAIN = 0.7, 2.0  # bits; numbers are never pure, so 
 GAIN_A_CLASS = 1.44  # bits, so Akaike's penalty
 PATIENCE, BLIND_LEVELS = 2, 5
 SIZE_PENALTY = 0.02  # see selection.select
+ERROR_COST, CAPPED_ERROR_COST = 2.0, 5.0  # bits; a cap's few conditions should go to decisions
 N_SEARCHES = 7  # rounds of local search under a cap, shared among the model and the folds
 EXTRA = []
 SC = None
@@ -67,6 +68,7 @@ class Plan:
     n_searches: int  # rounds of local search for each tree, if a cap holds it back or nothing is pruned
     max_conditions: int | None
     size_penalty: float
+    error_cost: float
 
     def __str__(self) -> str:
         kinds = [
@@ -104,6 +106,7 @@ def make_plan(shape: Shape, options: Options) -> Plan:
         n_searches=max(N_SEARCHES // (n_held_out + refits or 1), 2) if options.refines else 0,
         max_conditions=options.max_conditions,
         size_penalty=SIZE_PENALTY if options.max_conditions is None else 0.0,
+        error_cost=ERROR_COST if options.max_conditions is None else CAPPED_ERROR_COST,
     )
 
 

@@ -1,6 +1,6 @@
-"""Setting a rare class apart first, where one test can.
+"""Setting a rare class, or a numeric target's outliers, apart first, where one test can.
 
-Growth by all the classes would scatter its few rows over the leaves, until none had enough of them to earn a test.
+Growth by all the rows would scatter those few over the leaves, until none had enough of them to earn a test.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fasttree.data.row_sets import RowSet
 from fasttree.growth.builder import Builder
 from fasttree.growth.forests import uncounted
+from fasttree.growth.scoring import Scoring
 from fasttree.growth.settings import StopRule, Style
 from fasttree.kernels import native
 from fasttree.model.node_tests import NodeTests
@@ -30,14 +31,15 @@ def rare_classes(weights: NDArray[np.int64], observations: NDArray[np.int64]) ->
     return [label for label in np.argsort(-weights, kind="stable").tolist() if is_rare[label]][:MAX_RARE_CLASSES]
 
 
-def isolate(builder: Builder, row_sets: Sequence[RowSet], labels: Sequence[int], configuration: Style) -> list[Tree]:
-    """For each set of rows, a chain of tests that each set one of the classes apart. It may be just a leaf."""
+def isolate(builder: Builder, row_sets: Sequence[RowSet], targets: Sequence[int], configuration: Style) -> list[Tree]:
+    """For each set of rows, a chain of tests that each set a class or a step apart. It may be just a leaf."""
     scoring = builder.chooser.scoring
-    # Class weights would make chance look like evidence, so every unit weighs what the mean one does.
-    totals = row_sets[0].totals
-    unit = min((totals * scoring.class_scales).sum() / totals.sum(), scoring.class_scales.min() * len(totals))
-    two_classes = builder.with_scoring(replace(scoring, class_scales=np.full(2, unit)))
-    against_rest = [rows.against_rest(label) for rows in row_sets for label in labels]
+    # Class weights would make chance look like evidence, so no unit weighs more than the lightest class's.
+    unit = scoring.class_scales[row_sets[0].totals > 0].min()
+    two_classes = builder.with_scoring(
+        Scoring(np.full(2, unit), scoring.has_repeats, scoring.rows_per_unit, scoring.least_rows, 0, scoring.evidence)
+    )
+    against_rest = [rows.against_rest(target) for rows in row_sets for target in targets]
     stumps = two_classes.grow(
         against_rest, [replace(configuration, criterion="entropy")] * len(against_rest), StopRule(1)
     )
@@ -47,7 +49,7 @@ def isolate(builder: Builder, row_sets: Sequence[RowSet], labels: Sequence[int],
         yes = stumps.first_child[root]
         cost = entropies[yes] + entropies[yes + 1] + configuration.charge * stumps.tests.sizes[root]
         if cost < (1 - MIN_EXPLAINED) * entropies[root]:
-            chains[root // len(labels)].append((root, stumps.probabilities[yes, 1] > stumps.probabilities[yes + 1, 1]))
+            chains[root // len(targets)].append((root, stumps.probabilities[yes, 1] > stumps.probabilities[yes + 1, 1]))
     return [_chain(stumps.tests, links) for links in chains]
 
 

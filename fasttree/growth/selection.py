@@ -18,9 +18,10 @@ from fasttree.model.tree import Tree
 
 MIN_ALPHA, ALPHA_STEP = 0.7, 1.3
 CONDITION_PENALTY = 0.2  # of held-out loss
-# Candidates are compared at one strength of shrinkage. The winner then gets the most that costs few more bits.
-STRENGTHS, COMPARED_STRENGTH, SPARE_BITS = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0), 2.0, 1.5
-GATE = 1
+TIE_MARGIN = 0.5  # the same; the first configuration wins what is in effect a tie
+SPARE_BITS = 1.0  # the winner gets the strongest shrinkage whose held-out loss is this near the best
+GATE=1
+PLUS=1
 
 
 class Candidates:
@@ -33,7 +34,7 @@ class Candidates:
         self.pruner, self.held, self.n_configurations = pruner, held, n_configurations
         self.loss, self.is_distilled = loss, is_distilled
         self.configurations = pruner.roots % n_configurations  # by node
-        self.node_losses = loss.of_held(self.shrunk(pruner.tree, COMPARED_STRENGTH), held)
+        self.node_losses = loss.of_held(self.shrunk(pruner.tree, loss.compared_strength), held)
 
     def shrunk(self, tree: Tree, strength: float) -> Tree:
         """A distilled tree's targets are smooth already."""
@@ -90,6 +91,7 @@ def select(offered: Sequence[Candidates], size_penalty: float, cap: int | None) 
     of_leaf = first.add_up(first.node_losses, np.zeros(first.held.n_nodes, bool))[0]
     doubling = size_penalty * min(least, max(of_leaf - least, 0))
     scores = [losses + CONDITION_PENALTY * sizes - doubling * native.surprises(1 + sizes) for _, losses, sizes in paths]
+    scores[0][:, 0] -= TIE_MARGIN
     best = int(np.argmin([score.min() for score in scores]))
     step, configuration = divmod(int(scores[best].argmin()), offered[best].n_configurations)
     alpha = paths[best][0][step]
@@ -99,7 +101,7 @@ def select(offered: Sequence[Candidates], size_penalty: float, cap: int | None) 
 
 def or_leaf(selection: Selection, offered: Sequence[Candidates], mdl_penalty: float) -> Subtree:
     """The folds share their rows' chance patterns, so the evidence must at least pay for naming one condition."""
-    if selection.evidence >= GATE * mdl_penalty:
+    if selection.evidence >= GATE*mdl_penalty + PLUS*np.log2(offered[0].n_configurations):
         return selection.subtree
     return Subtree(offered[0], 0, np.zeros(offered[0].held.n_nodes, bool))
 
@@ -111,7 +113,7 @@ def _strength_and_evidence(subtree: Subtree) -> tuple[float, float]:
     tree, held = candidates.pruner.tree.cut_back(keeps), candidates.held.cut_back(keeps)
     remains = candidates.held.nodes_under(keeps)
     leaves = np.flatnonzero((is_own & ~keeps)[remains])
-    bits = np.array([loss.bits(candidates.shrunk(tree, strength), held)[leaves].sum() for strength in STRENGTHS])
-    strength = STRENGTHS[np.flatnonzero(bits <= bits.min() + SPARE_BITS)[-1]]
+    bits = np.array([loss.bits(candidates.shrunk(tree, strength), held)[leaves].sum() for strength in loss.strengths])
+    strength = loss.strengths[np.flatnonzero(bits <= bits.min() + SPARE_BITS)[-1]]
     roots = candidates.pruner.roots[remains][leaves]
     return strength, loss.evidence(candidates.shrunk(tree, strength), held, leaves, roots)

@@ -27,6 +27,7 @@ from fasttree.model.tree import Tree
 
 Report = Callable[[float], None]
 
+FOLD_SEARCH,OWN_SEARCH,ONLY=1,7,0
 GROWTH_SHARE = 0.7  # of the progress bar
 
 
@@ -49,19 +50,19 @@ def learn_unpruned(builder: Builder, rows: RowSet, plan: Plan, report: Report) -
     trees = builder.grow([rows] * len(plan.configurations), plan.configurations, plan.stop, report=report)
     if cap is None and not plan.n_searches:
         return trees
-    goal = Goal(loss_for(trees, trees), -1, cap, cap is not None)
+    goal = Goal(loss_for(trees, trees, plan.error_cost), -1, cap, cap is not None)
     return refine(builder, rows, plan.configurations[0], plan.stop, goal, trees, plan.n_searches)
 
 
 class PrunedFit:
     """Every stage treats the model's rows and each fold's training rows alike, so that all it does is validated."""
 
-    def __init__(self, builder: Builder, copies: Copies | SampledCopies, plan: Plan) -> None:
+    def __init__(self, builder: Builder, copies: Copies | SampledCopies, plan: Plan, outlier_steps: list[int]) -> None:
         self._plan, self._all_rows, self._undiscounted = plan, copies.rows, builder
         copies, scoring = copies.truncated(), builder.chooser.scoring
         self._evidence = copies.evidence(scoring.class_scales)
         self._builder = builder.with_search(plan.search).with_scoring(scoring.discounted(self._evidence))
-        self._rare_classes = pockets.rare_classes(copies.rows.totals, copies.observations_by_class)
+        self._rare = outlier_steps + pockets.rare_classes(copies.rows.totals, copies.observations_by_class)
         training, self._held = zip(*(copies.fold(index, plan.n_folds) for index in range(plan.n_held_out)), strict=True)
         self._row_sets = [copies.rows, *training] if plan.refits else list(training)
 
@@ -74,14 +75,14 @@ class PrunedFit:
         if plan.n_searches and selection.evidence > 0 and _is_held_back(selection, cap):
             offered.append(self._refine(selection, lambda share: report(GROWTH_SHARE + (1 - GROWTH_SHARE) * share)))
         if len(offered) > 1:
-            selection = select(offered, plan.size_penalty, cap)
+            selection = select(offered[ONLY:], plan.size_penalty, cap)
         chosen, strength = or_leaf(selection, offered, plan.shape.mdl_penalty), selection.strength
         return trace_path(offered, chosen, strength, cap, partial(self._finish, strength=strength))
 
     def _grow(self, report: Report) -> Candidates:
         builder, configurations, start = self._builder, self._plan.configurations, None
-        if self._rare_classes:
-            chains = pockets.isolate(builder, self._row_sets, self._rare_classes, configurations[0])
+        if self._rare:
+            chains = pockets.isolate(builder, self._row_sets, self._rare, configurations[0])
             start = Reviser(join_trees(chains), np.arange(len(chains)).repeat(len(configurations)))
         row_sets = [rows for rows in self._row_sets for _ in configurations]
         trees = builder.grow(row_sets, configurations * len(self._row_sets), self._plan.stop, start, report=report)
@@ -100,7 +101,7 @@ class PrunedFit:
             report(index / len(self._row_sets))
             starts = grown.pruner.tree.take_roots(range(index * n, (index + 1) * n))
             refined.append(
-                refine(self._builder, rows, plan.configurations[0], plan.stop, goal, starts, plan.n_searches)
+                refine(self._builder, rows, plan.configurations[0], plan.stop, goal, starts, FOLD_SEARCH if index else OWN_SEARCH)
             )
         return self._offer(join_trees(refined), grown.loss)
 
@@ -108,7 +109,7 @@ class PrunedFit:
         builder, n_configurations = self._builder, trees.n_roots // len(self._row_sets)
         row_sets = [rows for rows in self._held for _ in range(n_configurations)]
         held = builder.count(trees, row_sets, trees.n_roots - len(row_sets))
-        loss = loss or loss_for(trees, held)
+        loss = loss or loss_for(trees, held, self._plan.error_cost)
         pruner = Pruner(trees, loss.of_leaves(trees), builder.bins, builder.chooser.scoring.least_rows)
         return Candidates(pruner, held, n_configurations, loss, is_distilled)
 

@@ -86,7 +86,7 @@ class MofNTreeRegressor(TreeRegressor, MofNTree):
         def count_remainders(tree: Tree) -> Tree:
             return builder.count(tree, [replace(rows, steps=ruler.to_remainders(numbers))])
 
-        learned = self._follow_plan(builder, targets, copies, training.report)
+        learned = self._follow_plan(builder, targets, copies, training.report, extremes.steps_of_outliers(ruler))
         outliers = Outliers(
             extremes,
             ruler,

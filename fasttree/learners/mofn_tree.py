@@ -1,7 +1,7 @@
 """What the m-of-n classifier and regressor share: their parameters' meaning, and the size path."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -67,7 +67,7 @@ class MofNTree(TreeEstimator):
         return replace(training.targets, rows=copies.rows), copies
 
     def _follow_plan(
-        self, builder: Builder, targets: Targets, copies: Copies | SampledCopies | None, report: Callable[[float], None]
+        self, builder: Builder, targets: Targets, copies: Copies | SampledCopies | None, report: Callable[[float], None], outlier_steps: Sequence[int] = ()
     ) -> tuple[Tree, SizePath | None]:
         options, rows = self._options(), targets.rows
         plan = stages.plan_for(builder, rows, copies, options)
@@ -75,7 +75,7 @@ class MofNTree(TreeEstimator):
             print(plan, file=sys.stderr)
         if copies is None:
             return stages.learn_unpruned(builder, rows, plan, report), None
-        return stages.PrunedFit(builder, replace(copies, rows=rows), plan).learn(report)
+        return stages.PrunedFit(builder, replace(copies, rows=rows), plan, list(outlier_steps)).learn(report)
 
     def size_path(self) -> pd.DataFrame:
         """The scores that each size of tree buys, with a row for each tree that `at_size` can give.
