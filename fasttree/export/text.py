@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from fasttree.export.checklist import describe_checklist
 from fasttree.export.fitted import FittedModel
 from fasttree.export.outcomes import Outcomes
 from fasttree.export.rules import describe_rules
-from fasttree.export.wording import describe_answers, describe_question, one_line
+from fasttree.export.wording import describe_answers, describe_question
 from fasttree.model.branching import Fork
-from fasttree.model.risk_table import RiskTable
 
 
 def _draw_tree(fitted: FittedModel, outcomes: Outcomes) -> str:
@@ -42,14 +42,6 @@ def export_text(model: Any, *, feature_names: Sequence[str] | None = None) -> st
         return describe_rules(fitted)
     outcomes = Outcomes(fitted)
     blocks = [_draw_tree(fitted, outcomes)]
-    if hasattr(model, "risk_table_") and fitted.tree.n_conditions:
-        blocks.append("\n".join(_describe_risks(model.risk_table_, fitted)))
+    if hasattr(model, "risk_table_"):
+        blocks += describe_checklist(model, fitted)
     return outcomes.frame(blocks)
-
-
-def _describe_risks(table: RiskTable, fitted: FittedModel) -> list[str]:
-    width = max(len(f"{table.n_rows.max():,}"), len("rows"))
-    lines = [f"met  {'rows':>{width}}  observed share of {one_line(str(fitted.classes[table.positive]))}"]
-    for count, (n_rows, risk) in enumerate(zip(table.n_rows.tolist(), table.risks.tolist(), strict=True)):
-        lines.append(f"{count:3}  {n_rows:{width},}  " + (f"{risk:6.1%}" if n_rows else "     -"))
-    return lines
