@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import numpy as np
 import pandas as pd
@@ -21,27 +22,37 @@ def enumerate_rules(X, most):
                 yield from ((met >= m, n) for m in range(n + 2))
 
 
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize(("sensitivity", "specificity"), [(None, None), (0.95, None), (None, 0.97), (0.6, 0.6)])
-def test_finds_the_optimum_of_enumeration(native, seed, sensitivity, specificity):
+def flags(seed):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 2, (130, 8))
     y = X @ rng.normal(size=8) + rng.normal(0, 0.7, 130)
-    y = y > np.quantile(y, 0.6)
-    weights = [np.ones(130), rng.integers(1, 9, 130), rng.random(130)][seed % 3]
+    return X, y > np.quantile(y, 0.6), [np.ones(130), rng.integers(1, 9, 130), rng.random(130)][seed % 3]
 
-    def is_allowed(verdicts):
-        right = weights * (verdicts == y)
-        return all(
-            right[y == k].sum() >= (floor or 0) * weights[y == k].sum()
-            for k, floor in enumerate([specificity, sensitivity])
-        )
 
-    best = min((round(weights @ (rule != y), 9), n) for rule, n in enumerate_rules(X, 4) if is_allowed(rule))
-    model = ChecklistClassifier(max_conditions=4, min_sensitivity=sensitivity, min_specificity=specificity)
-    verdicts = model.fit(X, y, weights).predict(X)
-    assert (round(weights @ (verdicts != y), 9), model.n_conditions_) == best
-    assert is_allowed(verdicts)
+@pytest.mark.parametrize("seed", range(6))
+def test_finds_the_optimum_of_enumeration(native, seed):
+    X, y, weights = flags(seed)
+    best = min((round(weights @ (rule != y), 9), n) for rule, n in enumerate_rules(X, 4))
+    model = ChecklistClassifier(max_conditions=4).fit(X, y, weights)
+    assert (round(weights @ (model.predict(X) != y), 9), model.n_conditions_) == best
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_two_floors_are_refused_just_if_no_rule_meets_them(native, seed):
+    X, y, weights = flags(seed)
+
+    def lower_rate(verdicts):
+        return min(np.average(verdicts[y == k] == k, weights=weights[y == k]) for k in (False, True))
+
+    def fit(floor):
+        return ChecklistClassifier(max_conditions=4, min_sensitivity=floor, min_specificity=floor).fit(X, y, weights)
+
+    best = max(lower_rate(rule) for rule, _ in enumerate_rules(X, 4))
+    assert lower_rate(fit(best - 1e-9).predict(X)) == pytest.approx(best)
+    with pytest.raises(ValueError, match="best pair") as refusal:
+        fit(best + 0.001)
+    pair = re.search(r"sensitivity of (\S+) with a specificity of (\S+)\.", str(refusal.value)).groups()
+    assert min(map(float, pair)) == pytest.approx(best, abs=0.03)
 
 
 def test_is_at_least_as_good_as_enumeration_over_thresholds():

@@ -83,6 +83,21 @@ def _threshold_cuts(
     return cuts, np.reshape(yes, (-1, 2))
 
 
+def _counts_of(column: int, histograms: NDArray[np.int64], bins: Bins) -> NDArray[np.float64]:
+    """By code and class."""
+    return histograms[:, bins.offsets[column] : bins.offsets[column + 1]].T.astype(np.float64)
+
+
+def every_threshold(
+    column: int, histograms: NDArray[np.int64], bins: Bins
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """In order, with the share of the column's known values that is at or below each."""
+    counts = _counts_of(column, histograms, bins)
+    counts[0] = 0
+    cuts, below = _threshold_cuts(column, counts, bins, len(counts))
+    return np.array([cut.threshold for cut in cuts]), below.sum(axis=1) / counts.sum()
+
+
 def _category_cuts(
     column: int, counts: NDArray[np.float64], n_wanted: int
 ) -> tuple[list[Condition], NDArray[np.float64]]:
@@ -124,7 +139,7 @@ def find_candidates(histograms: NDArray[np.int64], bins: Bins, most_cuts: int) -
     for column in bounds.argsort().tolist():
         if len(best) == most_cuts and bounds[column] > best[-1] * (1 + 1e-9):
             break
-        counts = histograms[:, bins.offsets[column] : bins.offsets[column + 1]].T.astype(np.float64)
+        counts = _counts_of(column, histograms, bins)
         if native.VALUE_KINDS[bins.kinds[column]] == "category":
             cuts, yes = _category_cuts(column, counts, n_wanted)
         else:

@@ -1,6 +1,8 @@
 """The best single m-of-n rule of each size: a beam search, whose beam on a small problem holds every rule."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,25 +10,41 @@ from numpy.typing import NDArray
 from fasttree.data.row_sets import RowSet
 from fasttree.growth.builder import Builder
 from fasttree.growth.candidates import Candidates, first_smallest
+from fasttree.growth.checklist_floors import ByClass, Floors, Optimism
 from fasttree.kernels import native
+from fasttree.model.node_tests import Condition
 
 Sets = NDArray[np.int32]  # a row of literals for each checklist
 
 # Rough nanoseconds for each size, as counted below: the width of the beam follows from them, and not from a clock.
 THOROUGH_WORK, QUICK_WORK = 4e8, 2e7
-MOST_SCORES = 4_000_000
-LEAST_WIDTH = 4
-MOST_SWAPS = 8
-MOST_SEARCHED_ROWS = 32_768  # of each class
-MOST_EXACT_ROWS = 20_000
+MAX_SCORES = 4_000_000
+MIN_WIDTH = 4
+MAX_SWAPS = 8
+MAX_SEARCHED_ROWS = 32_768  # of each class
+MAX_EXACT_ROWS = 20_000
 WEIGHT_BITS = 10  # of relative weights, in a table with more rows than that
+
+
+@dataclass(frozen=True)
+class Goal:
+    costs: ByClass  # of a wrong unit: of negatives, then of positives
+    floors: Floors
+    bits: Callable[[list[Condition], int], float]  # to name a rule, from some of its conditions and its size
+
+
+class Found(NamedTuple):
+    """Conditions, for each size."""
+
+    cheapest: list[list[Condition]]  # in errors, within the floors
+    purest: list[list[Condition]]  # by how well they part the classes, with no notice of costs or floors
 
 
 def sample_each_class(rows: RowSet) -> RowSet:
     sizes = rows.copies_by_class.tolist()
-    if max(sizes) <= MOST_SEARCHED_ROWS:
+    if max(sizes) <= MAX_SEARCHED_ROWS:
         return rows
-    drawn = [native.draw_units(size, MOST_SEARCHED_ROWS, label) for label, size in enumerate(sizes)]
+    drawn = [native.draw_units(size, MAX_SEARCHED_ROWS, label) for label, size in enumerate(sizes)]
     return rows.take_copies(np.concatenate([drawn[0], sizes[0] + drawn[1]]))
 
 
@@ -35,7 +53,7 @@ def weigh_in_strands(
 ) -> tuple[list[NDArray[np.int32]], list[int], list[float]]:
     """The rows of each class that have each bit in their weights, with whether they are positive, and its weight."""
     weights, unit = np.ones(len(rows.order), np.int64) if rows.weights is None else rows.weights, 1.0
-    if not rows.has_repeats and len(weights) > MOST_EXACT_ROWS:
+    if not rows.has_repeats and len(weights) > MAX_EXACT_ROWS:
         unit = int(weights.max()) / (2**WEIGHT_BITS - 1)
         weights = np.rint(weights / unit).astype(np.int64)
     strands, labels, values = [], [], []
@@ -56,11 +74,9 @@ class ChecklistSearch:
         candidates: Candidates,
         strands: tuple[list[NDArray[np.int32]], list[int], list[float]],
         n_bits: int,
-        costs: NDArray[np.float64],
-        floors: NDArray[np.float64],
+        goal: Goal,
     ) -> None:
-        """`costs` are of a wrong unit, and `floors` the units to get right: of negatives, then of positives."""
-        self._workers, self._costs, self._floors = builder.workers, costs, floors
+        self._workers, self._candidates, self._goal = builder.workers, candidates, goal
         self._clashes = candidates.clashes()
         self._n_words = n_bits // 64 + 8
         tests = candidates.pack([(1, [condition]) for condition in candidates.conditions])
@@ -68,39 +84,64 @@ class ChecklistSearch:
         self._matrix = native.ChecklistMatrix(builder.binned, tests, strands[0], labels, weights)
         self._workers.share_evenly(self._matrix.fill, self._matrix.n_words, 60 * len(tests.m))
 
-    def best_of_each_size(
-        self, most_conditions: int, is_thorough: bool, report: Callable[[float], None]
-    ) -> list[list[int]]:
+    def best_of_each_size(self, max_conditions: int, is_thorough: bool, report: Callable[[float], None]) -> Found:
         work = THOROUGH_WORK if is_thorough else QUICK_WORK
         beam: Sets = np.empty((1, 0), np.int32)
-        best, is_complete = [], True
-        for size in range(1, most_conditions + 1):
-            scores = self._extend(beam)
+        cheapest, found, is_complete = beam, Found([], []), True
+        for size in range(1, max_conditions + 1):
+            scores, targets = self._extend_to_own_targets(beam, cheapest)
             if np.isinf(scores[0].min()):
                 break
-            winner = self._best_extensions(beam, scores[0], 1)
-            best.append((winner if is_complete else self._swap(winner, scores[0].min()))[0].tolist())
-            report(size / most_conditions)
+            cheapest = self._best_extensions(beam, scores[0], 1)
+            if not is_complete:
+                cheapest = self._swap(cheapest, scores[0].min(), targets)
+            found.cheapest.extend(map(self._conditions, cheapest))
+            found.purest.extend(map(self._conditions, self._best_extensions(beam, scores[1], 1)))
+            report(size / max_conditions)
             if scores[0].min() == 0:
                 break
-            if size < most_conditions:
-                width = max(min(int(work / self._cost_of_set(size)), MOST_SCORES // len(self._clashes)), LEAST_WIDTH)
+            if size < max_conditions:
+                width = max(min(int(work / self._cost_of_set(size)), MAX_SCORES // len(self._clashes)), MIN_WIDTH)
                 is_complete = is_complete and np.isfinite(scores[0]).sum() <= size * width
                 if is_complete:
                     beam = self._best_extensions(beam, scores[0], width)
                 else:
                     # Cost alone is a poor guide, since most short rules do no better than to call every row alike.
                     halves = [self._best_extensions(beam, guide, width // 2) for guide in scores]
-                    beam = _distinct(np.concatenate([np.array(best[-1:], np.int32), *halves]))
-        return best
+                    beam = _distinct(np.concatenate([cheapest, *halves]))
+        return found
+
+    def _conditions(self, literals: NDArray[np.int32]) -> list[Condition]:
+        return [self._candidates.literal(number) for number in literals.tolist()]
+
+    def _targets(self, sets: Sets, size: int) -> ByClass:
+        """The units that a rule of this size must get right, if it has the conditions of the first set."""
+        bits = self._goal.bits(self._conditions(sets[0]), size)
+        return self._goal.floors.on_new_rows(Optimism(bits, aims_at_floors=True))
+
+    def _extend_to_own_targets(self, beam: Sets, likely: Sets) -> tuple[NDArray[np.float64], ByClass]:
+        """Long lists of categories raise a rule's targets, so score again until the winner was held to its own."""
+        size = beam.shape[1] + 1
+        targets = self._targets(likely, size)
+        while True:
+            scores = self._extend(beam, targets)
+            if not targets.any() or np.isinf(scores[0].min()):
+                return scores, targets
+            own = self._targets(self._best_extensions(beam, scores[0], 1), size)
+            if (own <= targets).all():
+                return scores, targets
+            targets = own
 
     def _cost_of_set(self, size: int) -> float:
         return (size // 2 + 1) * (len(self._clashes) * (self._n_words / 2 + 4) + 200)
 
-    def _extend(self, sets: Sets) -> NDArray[np.float64]:
+    def _extend(self, sets: Sets, targets: ByClass) -> NDArray[np.float64]:
+        leeways = self._goal.floors.leeways(targets)
+        penalties = leeways.max() / leeways
+
         def extend(start: int, stop: int) -> NDArray[np.float64]:
             scores = np.empty((2, stop - start, len(self._clashes)))
-            self._matrix.extend(sets[start:stop], self._costs, self._floors, scores)
+            self._matrix.extend(sets[start:stop], self._goal.costs, targets, penalties, scores)
             scores[:, self._clashes[sets[start:stop]].any(axis=1)] = np.inf
             return scores
 
@@ -112,11 +153,11 @@ class ChecklistSearch:
         longer = np.column_stack([sets[places // scores.shape[1]], places % scores.shape[1]]).astype(np.int32)
         return _distinct(np.sort(longer, axis=1))[:width]
 
-    def _swap(self, best: Sets, cost: float) -> Sets:
+    def _swap(self, best: Sets, cost: float, targets: ByClass) -> Sets:
         size = best.shape[1]
-        for _ in range(MOST_SWAPS):
+        for _ in range(MAX_SWAPS):
             shorter = np.tile(best, (size, 1))[~np.eye(size, dtype=bool)].reshape(size, size - 1)
-            scores = self._extend(shorter)[0]
+            scores = self._extend(shorter, targets)[0]
             if scores.min() >= cost:
                 break
             best, cost = self._best_extensions(shorter, scores, 1), scores.min()

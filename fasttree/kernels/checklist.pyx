@@ -40,11 +40,14 @@ cdef class ChecklistMatrix:
                 word += n
 
     def extend(
-        self, const int32_t[:, ::1] sets, const double[::1] costs, const double[::1] floors, double[:, :, ::1] out
+        self, const int32_t[:, ::1] sets, const double[::1] costs, const double[::1] targets,
+        const double[::1] penalties, double[:, :, ::1] out
     ):
         """For each set and added literal, write the least cost over all m, and the least Gini impurity.
 
-        Class 1 should pass. A wrong row costs its class's cost, and weight short of a class's floor far more.
+        Class 1 should pass. A wrong row costs its class's cost. The larger of the classes' shortfalls from their
+        targets, each times its penalty, costs far more. For the impurity the classes weigh the same in all, since
+        otherwise it favours a few rows of a rare class that happen to stand together.
         """
         cdef Tally tally = Tally(self.matrix)
         cdef Buffer memory = Buffer()
@@ -54,13 +57,14 @@ cdef class ChecklistMatrix:
         cdef double totals[2]
         cdef double* cost
         cdef double* impurity
-        cdef double a, b, weight, dear
+        cdef double a, b, weight, dear, balance
         tally.clear(size + 1)
         tally.focus(1)
         totals[0] = totals[1] = 0
         for k in range(n_strands):
             totals[self.labels[k]] += self.weights[k] * tally.n_at_least[1][k]
         dear = 1024 * (totals[0] * costs[0] + totals[1] * costs[1])
+        balance = totals[0] / max(totals[1], TINY)
         out[:] = INFINITY
         with nogil:
             for index in range(sets.shape[0]):
@@ -81,11 +85,12 @@ cdef class ChecklistMatrix:
                         for raised in range(1 + (m <= size)):
                             for i in range(n):
                                 a, b = passing[0][raised * n + i], passing[1][raised * n + i]
-                                cost[i] = min(cost[i], a * costs[0] + (totals[1] - b) * costs[1] + dear * (
-                                    max(floors[0] - (totals[0] - a), 0.0) + max(floors[1] - b, 0.0)))
+                                cost[i] = min(cost[i], a * costs[0] + (totals[1] - b) * costs[1] + dear * max(
+                                    (targets[0] - (totals[0] - a)) * penalties[0], (targets[1] - b) * penalties[1], 0.0))
+                                b *= balance
                                 impurity[i] = min(impurity[i], a * b / max(a + b, TINY) + (
-                                    (totals[0] - a) * (totals[1] - b) / max(totals[0] + totals[1] - a - b, TINY)
-                                ) if b * totals[0] >= a * totals[1] else INFINITY)
+                                    (totals[0] - a) * (totals[0] - b) / max(2 * totals[0] - a - b, TINY)
+                                ) if b >= a else INFINITY)
 
 
 def tally_counts(Binned table, tests, const int32_t[::1] rows, const int64_t[::1] weights):

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from fasttree.data.schema import Schema
-from fasttree.model.risk_table import RiskTable
+from fasttree.model.risk_table import Rate, RiskTable
 from fasttree.model.saved_fields import read_array, read_fields, read_typed, read_whole, require, write_array
 from fasttree.model.saved_tree import read_tree, write_tree
 from fasttree.model.size_path import SizePath
 from fasttree.model.tree import Tree
+
+_RATES = ("sensitivity", "specificity")
 
 
 def write_size_path(path: SizePath | None, schema: Schema) -> dict[str, Any] | None:
@@ -42,15 +44,30 @@ def read_size_path(value: Any, schema: Schema, n_classes: int | None) -> SizePat
 
 
 def write_risk_table(table: RiskTable) -> dict[str, Any]:
-    return {"positive": table.positive, "n_rows": write_array(table.n_rows), "risks": write_array(table.risks)}
+    fields = {"positive": table.positive, "n_rows": write_array(table.n_rows), "risks": write_array(table.risks)}
+    if table.n_positive is not None:
+        fields["n_positive"] = write_array(table.n_positive)
+    return fields | {name: rate._asdict() for name in _RATES if (rate := getattr(table, name)) is not None}
+
+
+def _read_rate(value: Any, name: str) -> Rate:
+    fields = read_fields(value, name, Rate._fields)
+    return Rate(*read_array([fields[field] for field in Rate._fields], name, np.float64, None, 0, 1).tolist())
 
 
 def read_risk_table(value: Any, tree: Tree, n_classes: int) -> RiskTable:
-    fields, shape = read_fields(value, "risk_table", ["positive", "n_rows", "risks"]), (tree.n_conditions + 1,)
+    fields = read_fields(value, "risk_table", ["positive", "n_rows", "risks"], ["n_positive", *_RATES])
+    shape = (tree.n_conditions + 1,)
     is_plain = tree.forks is tree.blending is tree.concepts is None
     require(is_plain and tree.n_nodes <= 3, "a checklist has more than one plain test")
+    n_rows, n_positive = read_array(fields["n_rows"], "risk_table.n_rows", np.int64, shape, 0), None
+    if "n_positive" in fields:
+        n_positive = read_array(fields["n_positive"], "risk_table.n_positive", np.int64, shape, 0)
+        require((n_positive <= n_rows).all(), "risk_table.n_positive must be at most n_rows")
     return RiskTable(
         read_whole(fields["positive"], "risk_table.positive", 0, n_classes - 1),
-        read_array(fields["n_rows"], "risk_table.n_rows", np.int64, shape, 0),
+        n_rows,
         read_array(fields["risks"], "risk_table.risks", np.float64, shape, 0, 1),
+        n_positive,
+        **{name: _read_rate(fields[name], f"risk_table.{name}") for name in _RATES if name in fields},
     )
