@@ -34,10 +34,12 @@ def run(options: Namespace) -> None:
             examples.weights,
             prune=not options.no_prune,
             max_changes=options.max_changes,
+            max_recall_loss=options.max_recall_loss,
         )
     notes += [str(warning.message) for warning in caught]
     accuracy = model.score(examples.inputs, examples.target, examples.weights)
     notes.append(f"Made {count(len(changes), 'change')}. The rules now get {accuracy:.1%} of the rows right.")
+    notes += changes.describe_recalls()
     if options.output is not None:
         fasttree.save(model, options.output)
         notes.append(f"Saved as {options.output}.")

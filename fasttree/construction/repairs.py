@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasttree.construction import covering
 from fasttree.construction.bit_rows import Mask, Weights, log2
 from fasttree.construction.evaluation import Evaluator
 from fasttree.construction.expressions import Expression, merged
 from fasttree.construction.literals import EVERY_ROW, Literals
+from fasttree.construction.recall_guard import RecallGuard
 from fasttree.construction.rule_base import ClassRule, Group, Part, Role, RuleBase
 from fasttree.construction.wishes import Outcome, Wish
 from fasttree.kernels import native
@@ -19,6 +21,10 @@ from fasttree.model.node_tests import Condition
 
 # Sizes beside that of one condition or threshold, which is 1. A new rule adds one for each of its conditions.
 NEW_RULE_SIZE, NEW_CLASS_SIZE, REPLACEMENT_SIZE = 2, 3, 1.25
+REPAIRS_A_BATCH = 128
+
+# From the positions of some repairs: the rows that each would put right or wrong.
+_Flipped = Callable[[NDArray[np.intp]], Mask]
 
 
 @dataclass(frozen=True)
@@ -43,12 +49,27 @@ class _Site:
     now: Mask
 
 
+def _sign_test_bits(fixed: Weights, broken: Weights) -> Weights:
+    """The evidence that a repair fixes more than it breaks."""
+    counts = np.column_stack([fixed.clip(0), broken])
+    return (counts.sum(axis=1) - native.entropies(counts)) * (fixed > broken)
+
+
 class _Search:
     """Of repairs that are equally good, the first that is offered wins."""
 
-    def __init__(self, base: RuleBase, pool: Literals, evaluator: Evaluator, prunes: bool, sides: np.ndarray) -> None:
-        self._base, self._pool, self._rows, self._prunes, self._sides = base, pool, pool.rows, prunes, sides
-        self._outcome = Outcome(base, evaluator)
+    def __init__(
+        self,
+        base: RuleBase,
+        pool: Literals,
+        outcome: Outcome,
+        sides: np.ndarray,
+        evidence: float | None,
+        guard: RecallGuard | None,
+    ) -> None:
+        self._base, self._pool, self._rows, self._outcome, self._sides = base, pool, pool.rows, outcome, sides
+        self._evidence, self._guard = evidence, guard
+        self._false_alarms = guard.false_alarms(outcome) if guard else []
         self._wrong = self._rows.valid & ~self._outcome.right
         self.error = float(self._rows.weigh(self._wrong) / self._rows.weigh(self._rows.valid))
         size = sum(group.size + 1 for group in [*(rule.body for rule in base.rules), *base.concepts.values()])
@@ -74,26 +95,39 @@ class _Search:
         self._try_new_classes()
         self._try_new_rules(concepts)
 
-    def _pick(self, fixed: Weights, broken: Weights, size: float, price: float) -> int | None:
-        """The best of some repairs of one size, if it beats the best so far and is unlikely to be chance."""
+    def _pick(self, fixed: Weights, broken: Weights, size: float, price: float, flipped: _Flipped) -> int | None:
+        """The best of some repairs of one size, if it beats the best so far, is unlikely to be chance, and is safe."""
         worths = (fixed - broken) / size
         hopeful = np.flatnonzero(worths > self._to_beat)
-        if self._prunes and len(hopeful):
-            counts = np.column_stack([fixed[hopeful], broken[hopeful]])
-            # A sign test. A repair that breaks nothing is the more telling, the rarer errors are.
-            evidence = counts.sum(axis=1) - native.entropies(counts)
-            evidence[counts[:, 1] == 0] *= max(-float(log2(self.error)), 1)
-            hopeful = hopeful[evidence > self._price_of_a_place + price]
-        if not len(hopeful):
-            return None
-        best = int(hopeful[worths[hopeful].argmax()])
-        self._to_beat = worths[best] * (1 + 1e-9)
-        return best
+        if self._evidence is not None and len(hopeful):
+            bits = _sign_test_bits(fixed[hopeful], broken[hopeful]) * self._evidence
+            # A repair that breaks nothing is the more telling, the rarer errors are.
+            bits[broken[hopeful] == 0] *= max(-float(log2(self.error)), 1)
+            hopeful = hopeful[bits > self._price_of_a_place + price]
+        ranked = hopeful[np.argsort(-worths[hopeful], kind="stable")]
+        # The first is usually safe, so it is tried alone.
+        for batch in np.split(ranked, range(1, len(ranked), REPAIRS_A_BATCH)) if len(ranked) else []:
+            if len(safe := batch[self._is_safe(self._guard, flipped(batch), price)] if self._guard else batch):
+                self._to_beat = worths[safe[0]] * (1 + 1e-9)
+                return int(safe[0])
+        return None
+
+    def _is_safe(self, guard: RecallGuard, flipped: Mask, price: float) -> NDArray[np.bool_]:
+        """By repair: whether it keeps each class's recall, and beats taking rows from a screening rule at random."""
+        weigh, right = self._rows.weigh_by_class, self._outcome.right
+        fixed, broken = weigh(flipped & self._wrong), weigh(flipped & right)
+        is_safe = guard.keeps_recall(weigh(right) + fixed - broken)
+        discount = np.zeros(len(flipped))
+        for rows, discounts in self._false_alarms:
+            discount += (weigh(flipped & rows) * discounts).sum(axis=1)
+        bits = _sign_test_bits(fixed.sum(axis=1) - discount, broken.sum(axis=1)) * guard.evidence
+        return is_safe & ((discount == 0) | (bits > self._price_of_a_place + price))
 
     def _judge(self, changed: Mask, wish: Wish, size: float = 1, price: float = 0) -> tuple[float, float] | None:
         """What a change of these rows' answers fixes and breaks, if it is the best so far."""
         fixed, broken = self._rows.weigh(np.stack([changed & wish.fixable, changed & wish.breakable]))[:, None]
-        return None if self._pick(fixed, broken, size, price) is None else (float(fixed[0]), float(broken[0]))
+        best = self._pick(fixed, broken, size, price, lambda _: changed[None] & (wish.fixable | wish.breakable))
+        return None if best is None else (float(fixed[0]), float(broken[0]))
 
     def _keep(self, repair: Repair, apply: Callable[[], object]) -> None:
         self.best = repair, apply
@@ -160,25 +194,36 @@ class _Search:
         if index < len(parts):
             options = [("move condition", self._sides == sides[index], 1, pool.price / 2)]
             options += [("replace condition", is_fresh, REPLACEMENT_SIZE, pool.price)] * (site.group.role is Role.TEST)
+
+        def flipped(literals: NDArray[np.intp]) -> Mask:
+            return (pool.masks(literals) ^ site.now) & (wish.fixable | wish.breakable)
+
         for kind, is_allowed, size, price in options:
-            if (best := self._pick(fixed * is_allowed, broken, size, price)) is not None:
+            if (best := self._pick(fixed * is_allowed, broken, size, price, flipped)) is not None:
                 self._keep_edit(site, kind, m, index, pool[best].condition, (fixed[best], broken[best]))
 
     def _try_new_classes(self) -> None:
         base, reaching = self._base, self._outcome.reaching
         for index, rule in enumerate([*base.rules, None]):
             label, line = (rule.label, rule.body.line) if rule else (base.default or 0, base.default_line)
-            counts = self._rows.weigh_by_class(reaching[index] & ~reaching[index + 1] if rule else reaching[index])
-            if (best := self._pick(counts, np.full_like(counts, counts[label]), NEW_CLASS_SIZE, 0)) is not None:
+            decided = reaching[index] & ~reaching[index + 1] if rule else reaching[index]
+            counts, flipped = self._rows.weigh_by_class(decided), partial(self._flipped_by_class, decided)
+            if (
+                best := self._pick(counts, np.full_like(counts, counts[label]), NEW_CLASS_SIZE, 0, flipped)
+            ) is not None:
                 repair = Repair("change class", line, None, label, best, None, counts[best], counts[label])
                 self._keep(repair, partial(setattr, rule or base, "label" if rule else "default", best))
+
+    def _flipped_by_class(self, decided: Mask, labels: NDArray[np.intp]) -> Mask:
+        return decided & (self._outcome.right | np.array([self._rows.of_class(label) for label in labels.tolist()]))
 
     def _induce(self, wish: Wish) -> tuple[Group, tuple[float, float]] | None:
         """A new rule for some fixable rows, if it is the best repair so far."""
         if not len(self._pool) or not self._could_win(wish, NEW_RULE_SIZE + 1):
             return None
         pool, sides = self._pool, np.stack([wish.fixable, wish.breakable])
-        price = covering.price_of_a_literal(pool) if self._prunes else 0.0
+        bits = 0.0 if self._evidence is None else covering.price_of_a_literal(pool)
+        price = bits / (self._evidence or 1)  # terms are grown on weights, which count copies
         grown = covering.greedy3_terms(pool, sides, sides[0], price)
         term = covering.best_term(pool, grown, sides, price)
         term = term or covering.best_term(pool, covering.aq_terms(pool, sides, sides[0], price, 2), sides, price)
@@ -186,7 +231,7 @@ class _Search:
             return None
         literals: list[Expression] = merged((pool[literal] for literal in term.literals), needs_all=True)
         parts: list[Part] = [literal.condition for literal in literals if literal.condition]
-        scores = self._judge(term.covered[0] | term.covered[1], wish, NEW_RULE_SIZE + len(parts), price * len(parts))
+        scores = self._judge(term.covered[0] | term.covered[1], wish, NEW_RULE_SIZE + len(parts), bits * len(parts))
         return (Group(len(parts), parts, None), scores) if scores else None
 
     def _try_new_rules(self, concepts: list[_Site]) -> None:
@@ -218,15 +263,28 @@ def _choose_default(base: RuleBase, evaluator: Evaluator) -> int:
 
 
 def revise(
-    base: RuleBase, pool: Literals, prunes: bool, most_repairs: int | None, report: Callable[[float], None]
-) -> list[Repair]:
-    """Edit the rule base in place. Each repair lowers the training error, so the loop ends."""
-    evaluator, repairs, first_error = Evaluator(pool.rows), list[Repair](), 0.0
+    base: RuleBase,
+    pool: Literals,
+    evidence: float | None,
+    max_recall_loss: float | None,
+    max_repairs: int | None,
+    report: Callable[[float], None],
+) -> tuple[list[Repair], list[Weights]]:
+    """Edit the rule base in place. Each repair lowers the training error, so the loop ends.
+
+    `evidence` is what a unit of weight counts for in tests of chance. With None, nothing holds a repair back.
+    Returns the repairs, and the weight of each class that is right: at the start, and after each.
+    """
+    rows, evaluator, repairs, first_error = pool.rows, Evaluator(pool.rows), list[Repair](), 0.0
     sides = np.array([_side_of(each) for literal in range(len(pool)) if (each := pool[literal].condition)])
     if base.default is None:
         base.default = _choose_default(base, evaluator)
-    while len(repairs) != most_repairs:
-        search = _Search(base, pool, evaluator, prunes, sides)
+    outcome, guard = Outcome(base, evaluator), None
+    if evidence is not None and max_recall_loss is not None:
+        guard = RecallGuard(rows, outcome, max_recall_loss, evidence)
+    right = [rows.weigh_by_class(outcome.right)]
+    while len(repairs) != max_repairs:
+        search = _Search(base, pool, outcome, sides, evidence, guard)
         if first_error := first_error or search.error:
             report(1 - search.error / first_error)
             search.run()
@@ -235,4 +293,6 @@ def revise(
         repair, apply = search.best
         repairs.append(deepcopy(repair))  # later repairs may edit the groups that it holds
         apply()
-    return repairs
+        outcome = Outcome(base, evaluator)
+        right.append(rows.weigh_by_class(outcome.right))
+    return repairs, right

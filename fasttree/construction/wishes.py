@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -37,6 +39,15 @@ class Outcome:
             self.reaching.append(self.reaching[-1] & ~self.mask(rule.body))
         self._right_from = self._find_right()
         self.right = self._right_from[0]
+
+    @cached_property
+    def called(self) -> Mask:
+        """By class: the rows that the rules give it."""
+        called = np.zeros((len(self._members), len(self._valid)), np.uint64)
+        for rule, (reached, passed) in zip(self._base.rules, pairwise(self.reaching), strict=True):
+            called[rule.label] |= reached & ~passed
+        called[self._base.default or 0] |= self.reaching[-1]
+        return called
 
     def mask(self, part: Part) -> Mask:
         if isinstance(part, Condition):
