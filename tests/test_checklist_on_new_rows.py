@@ -137,6 +137,13 @@ def test_whole_weights_give_the_model_of_repeated_rows(settings):
     assert export_text(weighted) == export_text(repeated)
 
 
+@pytest.mark.parametrize("slope", [0, 0.7])
+def test_a_generous_cap_adds_no_conditions_that_are_due_to_chance(slope):
+    X, y = patients(0, 300, -1, [slope], n_columns=4)
+    capped, default = (ChecklistClassifier(max_conditions=cap).fit(X, y).n_conditions_ for cap in (4, None))
+    assert capped == default < 4
+
+
 def test_a_table_of_counts_is_learned():
     X = pd.DataFrame({"a": [0, 0, 1, 1] * 2, "b": [0, 1, 0, 1] * 2})
     model = ChecklistClassifier().fit(X, [0] * 4 + [1] * 4, [900, 800, 850, 100, 100, 200, 150, 900])

@@ -53,7 +53,8 @@ class ChecklistFitter:
             chosen = self._fit_under_floors(search, is_capped)
         else:
             found = search(is_capped)
-            chosen = select_without_floors(self._score([[], *found.cheapest, *found.purest]), is_capped)
+            checklists = self._score([[], *found.cheapest, *found.purest])
+            chosen = select_without_floors(checklists, wants_optimum=is_capped and found.is_complete)
         return self._to_tree(chosen), self._to_risk_table(chosen)
 
     def _fit_under_floors(self, search: Callable[[bool], Found], is_capped: bool) -> Checklist:

@@ -38,6 +38,7 @@ class Found(NamedTuple):
 
     cheapest: list[list[Condition]]  # in errors, within the floors
     purest: list[list[Condition]]  # by how well they part the classes, with no notice of costs or floors
+    is_complete: bool = False  # whether every rule was tried
 
 
 def sample_each_class(rows: RowSet) -> RowSet:
@@ -109,7 +110,7 @@ class ChecklistSearch:
                     # Cost alone is a poor guide, since most short rules do no better than to call every row alike.
                     halves = [self._best_extensions(beam, guide, width // 2) for guide in scores]
                     beam = _distinct(np.concatenate([cheapest, *halves]))
-        return found
+        return found._replace(is_complete=bool(is_complete))
 
     def _conditions(self, literals: NDArray[np.int32]) -> list[Condition]:
         return [self._candidates.literal(number) for number in literals.tolist()]

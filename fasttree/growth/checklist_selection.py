@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fasttree.growth.checklist_floors import Optimism
 from fasttree.model.node_tests import Condition
 
-# A cap asks for a rule of about that size, so with no floor it is cut back only on odds of a thousand to one.
-CAP_TOLERANCE_BITS = 10
+# Where every rule within a cap can be tried, the cap asks for the optimum, and only odds of 1,000 to 1 overrule it.
+OPTIMUM_TOLERANCE_BITS = 10
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ def supported(checklists: list[Checklist], tolerance: float = 0) -> list[Checkli
     return [each for each in checklists if each.size <= max_size]
 
 
-def select_without_floors(checklists: list[Checklist], is_capped: bool) -> Checklist:
-    tolerance = CAP_TOLERANCE_BITS if is_capped else 0
+def select_without_floors(checklists: list[Checklist], wants_optimum: bool) -> Checklist:
+    tolerance = OPTIMUM_TOLERANCE_BITS if wants_optimum else 0
     min_saved = _max_saved_bits(checklists) - tolerance
     # With a rare class, the fewest errors come from a rule that finds a handful of rows and says nothing of the rest.
     # So a rule must also explain at least half of what the best does.

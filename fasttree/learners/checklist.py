@@ -30,8 +30,8 @@ class ChecklistClassifier(TreeClassifier):
     Parameters
     ----------
     max_conditions : int or None, default=None
-        The most conditions, up to 64. With None, up to 12 are kept, as far as they explain more than chance would.
-        Within a cap, conditions are left out only if they are clearly due to chance.
+        The most conditions, up to 64. None means 12. They are kept as far as they explain more than chance would,
+        and more readily where there is a cap, no floor, and a problem so small that every rule is tried.
     min_sensitivity, min_specificity : float or None, default=None
         The least share of the positive rows, and of the others, that the rule should get right on new rows.
         With too few rows to be sure of that, the rule is the safest found, and `export_text` gives its bound.
