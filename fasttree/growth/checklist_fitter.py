@@ -21,8 +21,7 @@ from fasttree.growth.checklist_search import ChecklistSearch, Found, Goal, sampl
 from fasttree.growth.checklist_selection import Checklist, select_under_floors, select_without_floors, supported
 from fasttree.growth.checklist_thresholds import Test, ThresholdShifter
 from fasttree.growth.counting import Counter
-from fasttree.growth.losses import loss_for
-from fasttree.growth.pruning import LEAST_SAVED_BITS
+from fasttree.growth.pruning import LEAST_SAVED_BITS, compress
 from fasttree.growth.settings import charge_for
 from fasttree.kernels import native
 from fasttree.model.node_tests import Condition, NodeTests
@@ -178,8 +177,7 @@ class ChecklistFitter:
         weights = np.concatenate([yes[[0] * n_stumps], np.stack([yes, yes[0] - yes], axis=1).reshape(-1, 2)])
         is_split = np.arange(3 * n_stumps) < n_stumps
         stumps = Tree.from_splits(is_split, self._pack([(0, [])] * n_stumps), np.ones(len(weights), np.int64), weights)
-        lengths = loss_for(stumps, stumps, 1).description_lengths(stumps)
-        return lengths[:n_stumps] - lengths[n_stumps:].reshape(-1, 2).sum(axis=1)
+        return compress(stumps, self._builder.bins, mdl_penalty=0)[1]
 
     def _to_tree(self, checklist: Checklist) -> Tree:
         conditions, m, reaching = checklist.conditions, checklist.m, checklist.reaching
@@ -188,18 +186,19 @@ class ChecklistFitter:
         tests = self._pack([(m, conditions)] if conditions else [])
         tree = self._builder.chooser.scoring.tree_of(is_split, tests, rows.sum(axis=1), units)
         if conditions:
-            tree = replace(tree, probabilities=self._shrink(tree, checklist))
+            tree = self._shrink(tree, checklist)
         if not self._has_floor:
             return tree
         negative, positive = self._sides
         predictions = [tree.predictions[0], positive, negative] if conditions else [negative if m else positive]
         return replace(tree, predictions=np.array(predictions, np.intp))
 
-    def _shrink(self, tree: Tree, checklist: Checklist) -> NDArray[np.float64]:
+    def _shrink(self, tree: Tree, checklist: Checklist) -> Tree:
         """Towards the root, by a row for each of the rule's bits if chance could explain it, and less as it cannot."""
         weights, bits = tree.class_weights * self._effective.evidence, checklist.optimism.bits
         weights[1:] += PRIOR_ROWS
-        return native.shrink(tree.first_child, weights, bits * bits / (bits + max(checklist.saved_bits, 0)))
+        strength = bits * bits / (bits + max(checklist.saved_bits, 0))
+        return replace(replace(tree, class_weights=weights).shrunk(strength), class_weights=tree.class_weights)
 
     def _to_risk_table(self, checklist: Checklist) -> RiskTable:
         rows, units = self._by_side(-np.diff(checklist.reaching, axis=1))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fasttree.data.effective_rows import EffectiveRows
 from fasttree.data.targets import Targets, read_targets
-from fasttree.data.weights import find_class_scales, squared_units, stated_factors
+from fasttree.data.weights import find_class_scales, stated_factors
 from fasttree.growth.builder import Builder
 from fasttree.growth.checklist_fitter import ChecklistFitter
 from fasttree.growth.scoring import Scoring
@@ -82,7 +82,7 @@ class ChecklistClassifier(TreeClassifier):
         if not (stated_factors(self.class_weight, targets.classes) * targets.rows.totals).any():
             raise ValueError("Every row's weight is zero: check sample_weight and class_weight.")
         rows = targets.rows
-        scales = find_class_scales(self.class_weight, targets.classes, rows.totals, squared_units(rows))
+        scales = find_class_scales(self.class_weight, targets.classes, rows.totals, rows.squared_units)
         return replace(targets, class_scales=scales)
 
     def _learn(self, training: Training) -> Tree:

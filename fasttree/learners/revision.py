@@ -9,7 +9,7 @@ from fasttree.construction.literals import Literals
 from fasttree.construction.repairs import revise
 from fasttree.construction.rule_base import RuleBase, to_tree
 from fasttree.construction.rule_reader import RuleReader
-from fasttree.data.effective_rows import EffectiveRows
+from fasttree.data.sampled_copies import find_copies
 from fasttree.data.schema import plain_label
 from fasttree.data.sources import Source
 from fasttree.data.table import Table, match_table
@@ -111,7 +111,7 @@ class RevisedRulesClassifier(RuleListClassifier):
         table, targets = training.table, training.targets
         base = RuleBase() if self.rules is None else self._read_rules(table, targets)[1]
         pool = Literals(table, targets, training.workers, is_thorough=True)
-        evidence = EffectiveRows.of(table, targets, training.workers).evidence if prunes else None
+        evidence = find_copies(table, targets, training.workers).evidence(targets.class_scales) if prunes else None
         is_guarded = self.rules is not None and self.max_recall_loss is not None
         repairs, right = revise(base, pool, evidence, max_loss if is_guarded else None, limit, training.report)
         recalls = np.array(right) / pool.rows.weigh_by_class(pool.rows.valid).clip(1e-300)

@@ -38,6 +38,10 @@ class Tree:
     blending: Blending | None = None
     concepts: Concepts | None = None
     is_rule_list: bool = False  # then every yes leads to a leaf, and the tree is printed as rules in order
+    # These two are set once learning is over, for printing. In a weighted tree, `class_weights` and `moments` do not
+    # describe the rows as they are. Its classes' rows are in `class_counts`, unless it was saved in format version 1.
+    is_weighted: bool = False
+    class_counts: NDArray[np.int64] | None = None  # by node and class, with repeats
 
     @classmethod
     def from_splits(
@@ -45,7 +49,7 @@ class Tree:
     ) -> Self:
         """`tests` has one test for each node that is split."""
         first_child = first_children(2 * is_split)
-        shares = native.shrink(first_child, weights, 0)
+        shares = native.shrink(first_child, weights, np.zeros(len(weights)))
         return cls(first_child, tests.spread(is_split), n_rows, weights, shares, shares.argmax(axis=1))
 
     @property
@@ -125,6 +129,16 @@ class Tree:
             roots[level] = roots[parents[level]]
         return roots
 
+    def sum_over_leaves(self, by_node: NDArray[Any]) -> NDArray[Any]:
+        """Each node's total of its leaves' values. Other nodes' values must be 0."""
+        sums, parents = by_node.copy(), self.parents()
+        for level in reversed(self.levels()[1:]):
+            np.add.at(sums, parents[level], sums[level].copy())
+        return sums
+
+    def with_class_counts(self, counts: NDArray[np.int64]) -> Self:
+        return replace(self, n_rows=counts.sum(axis=1), is_weighted=True, class_counts=counts)
+
     def nodes_under(self, keeps_test: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """The nodes that remain if just these tests do, which must include the ancestors of each."""
         remains = np.ones(self.n_nodes, bool)
@@ -147,12 +161,9 @@ class Tree:
         by_node = self.n_rows[nodes], self.class_weights[nodes], self.probabilities[nodes], self.predictions[nodes]
         return type(self)(first_children(2 * is_split), tests.spread(is_split), *by_node, moments)
 
-    def shrunk(self, strength: float) -> Self:
-        """With each node's probabilities or number drawn towards its parent's, by the weight of `strength` rows."""
-        if self.moments is not None:
-            means = native.shrink_means(self.first_child, self.class_weights[:, 0], self.moments[:, 0], strength)
-            return replace(self, predictions=means)
-        probabilities = native.shrink(self.first_child, self.class_weights, strength)
+    def shrunk(self, strengths: NDArray[np.float64] | float) -> Self:
+        """With each node's probabilities drawn towards its parent's, by the weight of so many rows."""
+        probabilities = native.shrink(self.first_child, self.class_weights, np.full(self.n_nodes, strengths, float))
         return replace(self, probabilities=probabilities, predictions=probabilities.argmax(axis=1))
 
     def find_leaves(self, columns: native.Columns, start: int, stop: int) -> NDArray[np.intp]:
