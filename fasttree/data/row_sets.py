@@ -83,7 +83,9 @@ class RowSet:
         """With two classes: all the other rows, and then those of one class or, for a numeric target, one step."""
         is_own = (self.labels if self.steps is None else self.steps[self.order]) == target
         positions, bounds = native.group_by_class(is_own.astype(np.intp), 2)
-        return RowSet(self.order[positions], bounds, None if self.weights is None else self.weights[positions], self.has_repeats)
+        return RowSet(
+            self.order[positions], bounds, None if self.weights is None else self.weights[positions], self.has_repeats
+        )
 
     def sample(self, n_rows: int, seed: int) -> Self:
         """About n rows, with each class in proportion."""

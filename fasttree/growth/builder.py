@@ -34,6 +34,7 @@ class _Level:
     roots: NDArray[np.intp]
     guides: NDArray[np.intp]  # the node's place in the tree that is being revised, or minus its levels below that
     failures: NDArray[np.int64]  # tests in a row above it that failed to pay
+    is_blind: NDArray[np.bool_]  # whether no test above it has gained clearly more than chance would
     parent_slots: Slots
 
 
@@ -85,7 +86,8 @@ class Builder:
         growth = _Growth(self, counter, styles, stop, reviser, (self.seed + attempt) % 2**32)
         numbers = np.arange(len(roots))
         guides = reviser.roots if reviser else np.full(len(roots), -1)
-        level = _Level(roots, numbers, guides, np.zeros(len(roots), np.int64), np.empty(0, np.int64))
+        failures, is_blind = np.zeros(len(roots), np.int64), np.ones(len(roots), bool)
+        level = _Level(roots, numbers, guides, failures, is_blind, np.empty(0, np.int64))
         while len(level.nodes):
             level = growth.split(level)
             if report:
@@ -167,8 +169,10 @@ class _Growth:
             chosen = is_split.nonzero()[0]
         self._tests.append(tests)
         children = self._counter.split(nodes.take(chosen), tests, not len(led))
-        roots, failures = level.roots[chosen].repeat(2), level.failures[chosen].repeat(2)
-        return _Level(children, roots, child_guides[chosen].ravel(), failures, slots[chosen])
+        roots, failures, is_blind = (
+            values[chosen].repeat(2) for values in (level.roots, level.failures, level.is_blind)
+        )
+        return _Level(children, roots, child_guides[chosen].ravel(), failures, is_blind, slots[chosen])
 
     def _find_tests(
         self,
@@ -180,7 +184,7 @@ class _Growth:
     ) -> tuple[NodeTests, NDArray[np.intp], Slots]:
         """The open nodes' tests that the stop rule accepts, those nodes, and the level's slots.
 
-        Marks the nodes in `is_split`, and brings the level's failures up to date.
+        Marks the nodes in `is_split`, and brings the level's failures and blindness up to date.
         """
         stop, styles = self._stop, self._styles.take(level.roots)
         observations = np.ceil(n_rows * self._scoring.evidence).astype(np.int64)
@@ -208,7 +212,11 @@ class _Growth:
         if stop.price is not None:
             pays = choices.merits + styles["charge"][chosen] > prices[chosen]
             level.failures[chosen] = np.where(pays, 0, level.failures[chosen] + 1)
-            goes_on = self._is_patient(level.failures[chosen], observations[chosen])
+            level.is_blind[chosen] &= choices.merits < styles["charge"][chosen]
+            patience = stop.patience * (self._is_narrow | (observations[chosen] <= MAX_PATIENT_ROWS))
+            goes_on = (level.failures[chosen] <= patience) | (
+                level.is_blind[chosen] & (self.depth <= stop.blind_levels)
+            )
             choices = choices.take(goes_on.nonzero()[0])
         elif stop.least_merit is not None:
             weights = self._scoring.weights(level.nodes.totals[chosen]).sum(axis=1)
@@ -218,11 +226,6 @@ class _Growth:
         if stop.price is not None:
             self._leaf_impurity += np.bincount(level.roots, impurities * ~is_split, len(self._styles))
         return choices.tests, chosen, slots
-
-    def _is_patient(self, failures: NDArray[np.int64], n_rows: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Whether each node keeps its test, after so many in a row have failed to pay."""
-        has_found_nothing = (failures == self.depth) & (self.depth <= self._stop.blind_levels)
-        return has_found_nothing | (failures <= self._stop.patience * (self._is_narrow | (n_rows <= MAX_PATIENT_ROWS)))
 
 
 def _share_done(open_sizes: NDArray[np.int64], n_rows: int, depth: int, stop: StopRule) -> float:

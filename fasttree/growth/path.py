@@ -30,8 +30,8 @@ def trace_path(
         subtree = Subtree(offered[best], int(losses[best].argmin()), keeps[best])
         subtrees.setdefault(subtree.size, subtree)
     points = {}
-    for source in dict.fromkeys((subtree.candidates, subtree.configuration) for subtree in subtrees.values()):
-        alike = [subtree for subtree in subtrees.values() if (subtree.candidates, subtree.configuration) == source]
+    for source in dict.fromkeys((subtree.candidates, subtree.root) for subtree in subtrees.values()):
+        alike = [subtree for subtree in subtrees.values() if (subtree.candidates, subtree.root) == source]
         points |= {point[0].n_conditions: point for point in _points(alike, strength, finish)}
     trees, scores, path_losses = zip(*(points[size] for size in sorted(points)), strict=True)
     return points[chosen.size][0], SizePath(trees, np.array(scores), np.array(path_losses), True)
@@ -39,14 +39,14 @@ def trace_path(
 
 def _points(subtrees: list[Subtree], strength: float, finish: Finish) -> list[tuple[Tree, float, float]]:
     """Each one's tree and two held-out scores. All are parts of the same grown trees, which are finished just once."""
-    candidates, configuration = subtrees[0].candidates, subtrees[0].configuration
-    is_own = candidates.configurations == configuration
+    candidates, root = subtrees[0].candidates, subtrees[0].root
+    is_own = candidates.configurations == subtrees[0].configuration
     union = np.any([subtree.keeps for subtree in subtrees], axis=0) & is_own
     grown, held = candidates.pruner.tree.cut_back(union), candidates.held.cut_back(union)
     by_node = held.class_weights.sum(axis=1), *candidates.loss.scores(candidates.shrunk(grown, strength), held)
-    finished = finish(candidates, grown.take_roots([configuration]), held.take_roots([configuration]))
+    finished = finish(candidates, grown.take_roots([root]), held.take_roots([root]))
     remains = candidates.held.nodes_under(union)
-    is_own, is_model = is_own[remains], candidates.pruner.roots[remains] == configuration
+    is_own, is_model = is_own[remains], candidates.pruner.roots[remains] == root
     points = []
     for subtree in subtrees:
         keeps = subtree.keeps[remains]

@@ -5,12 +5,13 @@ least held-out loss, plus a penalty for its size. It must also make the held-out
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fasttree.growth.forests import add_counts
 from fasttree.growth.losses import Loss
 from fasttree.growth.pruning import Keeps, Pruner
 from fasttree.kernels import native
@@ -20,8 +21,6 @@ MIN_ALPHA, ALPHA_STEP = 0.7, 1.3
 CONDITION_PENALTY = 0.2  # of held-out loss
 TIE_MARGIN = 0.5  # the same; the first configuration wins what is in effect a tie
 SPARE_BITS = 1.0  # the winner gets the strongest shrinkage whose held-out loss is this near the best
-GATE=1
-PLUS=1
 
 
 class Candidates:
@@ -34,6 +33,8 @@ class Candidates:
         self.pruner, self.held, self.n_configurations = pruner, held, n_configurations
         self.loss, self.is_distilled = loss, is_distilled
         self.configurations = pruner.roots % n_configurations  # by node
+        self._has_held = held.n_rows[: pruner.n_roots : n_configurations] > 0
+        self._has_held[-1] = True
         self.node_losses = loss.of_held(self.shrunk(pruner.tree, loss.compared_strength), held)
 
     def shrunk(self, tree: Tree, strength: float) -> Tree:
@@ -46,12 +47,12 @@ class Candidates:
         return np.bincount(self.configurations[leaves], node_values[leaves])
 
     def path(self, cap: int | None) -> tuple[list[float], NDArray[np.float64], NDArray[np.float64]]:
-        """Rising values of alpha, and by alpha and configuration the held-out loss and the model's size."""
+        """Rising values of alpha, and by alpha and configuration the folds' held-out loss and mean size."""
         alphas, losses, sizes = [MIN_ALPHA], [], []
         while True:
             keeps = self.pruner.keep(alphas[-1], cap)
             losses.append(self.add_up(self.node_losses, keeps))
-            sizes.append(self.pruner.sizes(keeps)[: self.n_configurations])
+            sizes.append(self.pruner.sizes(keeps).reshape(-1, self.n_configurations)[self._has_held].mean(axis=0))
             if not keeps.any():
                 return alphas, _smoothed(_smoothed(np.array(losses))), np.array(sizes, float)
             alphas.append(alphas[-1] * ALPHA_STEP)
@@ -65,15 +66,19 @@ def _smoothed(losses: NDArray[np.float64]) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class Subtree:
-    """Of the model's tree of one configuration, and of each fold's."""
+    """Of the tree at one root, and of the others of its configuration."""
 
     candidates: Candidates
-    configuration: int
+    root: int
     keeps: Keeps
 
     @property
+    def configuration(self) -> int:
+        return self.root % self.candidates.n_configurations
+
+    @property
     def size(self) -> int:
-        return int(self.candidates.pruner.sizes(self.keeps)[self.configuration])
+        return int(self.candidates.pruner.sizes(self.keeps)[self.root])
 
 
 @dataclass(frozen=True)
@@ -96,12 +101,12 @@ def select(offered: Sequence[Candidates], size_penalty: float, cap: int | None) 
     step, configuration = divmod(int(scores[best].argmin()), offered[best].n_configurations)
     alpha = paths[best][0][step]
     subtree = Subtree(offered[best], configuration, offered[best].pruner.keep(alpha, cap))
-    return Selection(subtree, alpha, *_strength_and_evidence(subtree))
+    return Selection(_best_on_all_rows(subtree, alpha), alpha, *_strength_and_evidence(subtree))
 
 
 def or_leaf(selection: Selection, offered: Sequence[Candidates], mdl_penalty: float) -> Subtree:
     """The folds share their rows' chance patterns, so the evidence must at least pay for naming one condition."""
-    if selection.evidence >= GATE*mdl_penalty + PLUS*np.log2(offered[0].n_configurations):
+    if selection.evidence >= mdl_penalty:
         return selection.subtree
     return Subtree(offered[0], 0, np.zeros(offered[0].held.n_nodes, bool))
 
@@ -117,3 +122,18 @@ def _strength_and_evidence(subtree: Subtree) -> tuple[float, float]:
     strength = loss.strengths[np.flatnonzero(bits <= bits.min() + SPARE_BITS)[-1]]
     roots = candidates.pruner.roots[remains][leaves]
     return strength, loss.evidence(candidates.shrunk(tree, strength), held, leaves, roots)
+
+
+def _best_on_all_rows(subtree: Subtree, alpha: float) -> Subtree:
+    """A greedy search can go astray on all the rows and not in a fold, whose tree then fits even those rows better."""
+    candidates, pruner = subtree.candidates, subtree.candidates.pruner
+    if candidates.is_distilled:
+        return subtree
+    keeps = subtree.keeps & (candidates.configurations == subtree.configuration)
+    trees = add_counts(pruner.tree.cut_back(keeps), candidates.held.cut_back(keeps))
+    roots = pruner.roots[pruner.tree.nodes_under(keeps)]
+    costs = np.bincount(roots, candidates.loss.of_leaves(trees) * (trees.first_child < 0)) + alpha / 2 * pruner.sizes(
+        keeps
+    )
+    own = np.arange(subtree.configuration, pruner.n_roots, candidates.n_configurations)
+    return replace(subtree, root=int(own[(costs[own] + TIE_MARGIN * (own != own[0])).argmin()]))

@@ -71,7 +71,7 @@ class StopRule:
     least_fall: float = 0.0  # in impurity
     most_new_levels: int | None = None  # below the leaves of a tree that is being revised
     patience: int = 0  # tests in a row that may fail to pay, in case those below them do
-    blind_levels: int = 0  # the same, at the top of a tree where none has paid yet
+    blind_levels: int = 0  # levels that are grown whatever they gain, until a test gains clearly more than chance
     gain_a_class: float = 0.0  # further bits for each of its node's classes past two, since chance then gains more
 
 

@@ -27,7 +27,6 @@ from fasttree.model.tree import Tree
 
 Report = Callable[[float], None]
 
-FOLD_SEARCH,OWN_SEARCH,ONLY=1,7,0
 GROWTH_SHARE = 0.7  # of the progress bar
 
 
@@ -75,7 +74,7 @@ class PrunedFit:
         if plan.n_searches and selection.evidence > 0 and _is_held_back(selection, cap):
             offered.append(self._refine(selection, lambda share: report(GROWTH_SHARE + (1 - GROWTH_SHARE) * share)))
         if len(offered) > 1:
-            selection = select(offered[ONLY:], plan.size_penalty, cap)
+            selection = select(offered, plan.size_penalty, cap)
         chosen, strength = or_leaf(selection, offered, plan.shape.mdl_penalty), selection.strength
         return trace_path(offered, chosen, strength, cap, partial(self._finish, strength=strength))
 
@@ -101,7 +100,15 @@ class PrunedFit:
             report(index / len(self._row_sets))
             starts = grown.pruner.tree.take_roots(range(index * n, (index + 1) * n))
             refined.append(
-                refine(self._builder, rows, plan.configurations[0], plan.stop, goal, starts, FOLD_SEARCH if index else OWN_SEARCH)
+                refine(
+                    self._builder,
+                    rows,
+                    plan.configurations[0],
+                    plan.stop,
+                    goal,
+                    starts,
+                    1 if index else plan.n_searches,
+                )
             )
         return self._offer(join_trees(refined), grown.loss)
 
@@ -127,4 +134,4 @@ class PrunedFit:
 def _is_held_back(selection: Selection, cap: int | None) -> bool:
     """Whether the cap, more than the held-out loss, limits the size. Only then does local search pay."""
     pruner = selection.subtree.candidates.pruner
-    return cap is not None and pruner.sizes(pruner.keep(selection.alpha))[selection.subtree.configuration] > cap
+    return cap is not None and pruner.sizes(pruner.keep(selection.alpha))[selection.subtree.root] > cap

@@ -67,7 +67,12 @@ class MofNTree(TreeEstimator):
         return replace(training.targets, rows=copies.rows), copies
 
     def _follow_plan(
-        self, builder: Builder, targets: Targets, copies: Copies | SampledCopies | None, report: Callable[[float], None], outlier_steps: Sequence[int] = ()
+        self,
+        builder: Builder,
+        targets: Targets,
+        copies: Copies | SampledCopies | None,
+        report: Callable[[float], None],
+        outlier_steps: Sequence[int] = (),
     ) -> tuple[Tree, SizePath | None]:
         options, rows = self._options(), targets.rows
         plan = stages.plan_for(builder, rows, copies, options)
