@@ -1,7 +1,7 @@
 """Sets of rows that lie in partitions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np

@@ -126,11 +126,12 @@ class Copies:
         # are dealt at random, since with even shares each fold would mirror the others' noise.
         is_single = self.observations == 1
         dealt = self.copies * (is_single.cumsum() % n_folds < n_first)
-        random, observations = np.random.RandomState(0), self.observations[~is_single]
-        left = observations.copy()
-        for index in range(n_first if len(left) else 0):
-            left -= random.binomial(left, 1 / (n_folds - index))
-        dealt[~is_single] = np.rint((1 - left / observations) * self.copies[~is_single])
+        if not is_single.all():
+            random, observations = np.random.RandomState(0), self.observations[~is_single]
+            left = observations.copy()
+            for index in range(n_first):
+                left -= random.binomial(left, 1 / (n_folds - index))
+            dealt[~is_single] = np.rint((1 - left / observations) * self.copies[~is_single])
         return dealt
 
     def _first_copies(self, wanted: Counts) -> Counts:
@@ -153,14 +154,13 @@ def _sort_by_content(rows: RowSet, hashes: Hashes, numbers: NDArray[np.float64] 
         # Weighted rows are slower to count, so merging pays only if it leaves far fewer.
         copies = np.bincount(groups, rows.repeats).astype(np.int64)[in_order]
         bounds = rows.labels[members[in_order]].searchsorted(np.arange(len(rows.bounds)))
-        return replace(rows, order=rows.order[members[in_order]], bounds=bounds, weights=copies), np.arange(
-            len(keys) + 1
-        )
+        merged = replace(rows, order=rows.order[members[in_order]], bounds=bounds, weights=copies)
+        return merged, np.arange(len(keys) + 1)
     ranks = np.empty(len(keys), np.intp)
     ranks[in_order] = np.arange(len(keys))
     by_weight = np.arange(len(groups)) if rows.has_repeats or rows.weights is None else rows.weights.argsort()
-    positions, starts = native.group_by_class(ranks[groups[by_weight]], len(keys))
-    positions = by_weight[positions]
+    places, starts = native.group_by_class(ranks[groups[by_weight]], len(keys))
+    positions = by_weight[places]
     weights = None if rows.weights is None else rows.weights[positions]
     return replace(rows, order=rows.order[positions], weights=weights), starts
 

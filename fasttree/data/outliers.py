@@ -69,7 +69,7 @@ class Extremes:
         lows, highs = (
             self.numbers[way][self.copies[way].cumsum().searchsorted(depths, "right")] for way in (order, order[::-1])
         )
-        depth = max(np.count_nonzero(lows < highs) - 1, 0)
+        depth = max(int((lows < highs).sum()) - 1, 0)
         with np.errstate(over="ignore"):
             margin = (highs[depth] - lows[depth]) * (PRUNED_MARGIN if prunes else UNPRUNED_MARGIN)
             return float(max(lows[depth] - margin, lows[0])), float(min(highs[depth] + margin, highs[0]))

@@ -96,8 +96,8 @@ class RowSet:
         positions = numbers if self.repeats is None else self.repeats.cumsum().searchsorted(numbers, "right")
         return self.with_copies(np.bincount(positions, minlength=len(self.order)))
 
-    def with_copies(self, copies: NDArray[np.int64]) -> Self:
-        """With so many copies of the row at each position, and no more than it has."""
+    def with_copies(self, copies: NDArray[Any]) -> Self:
+        """With so many copies of the row at each position, and no more than it has. Without repeats, a mask will do."""
         kept = np.flatnonzero(copies)
         weights = None if self.weights is None else (copies if self.has_repeats else self.weights)[kept]
         return replace(self, order=self.order[kept], bounds=kept.searchsorted(self.bounds), weights=weights)

@@ -6,7 +6,7 @@ its fold, so that copies stay together wherever they lie. Each step here works a
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +25,11 @@ FEW_ROWS, MAX_SORTED_ROWS, MAX_SORTED_CELLS = 50_000, 200_000, 4_000_000
 def draw_sample(copies_by_class: Counts) -> Counts:
     """The numbers of as many copies from each class. They are drawn freely, since copies often lie side by side."""
     size, random = max(SAMPLE_ROWS // len(copies_by_class), MIN_CLASS_SAMPLE), np.random.RandomState(0)
-    drawn = [
-        np.arange(n) if n <= size else np.unique(random.randint(n, size=size, dtype=np.int64)) for n in copies_by_class
-    ]
-    return np.concatenate(
-        [start + own for start, own in zip(copies_by_class.cumsum() - copies_by_class, drawn, strict=True)]
-    )
+    drawn, first = [], 0
+    for n in copies_by_class.tolist():
+        drawn.append(first + (np.arange(n) if n <= size else np.unique(random.randint(n, size=size, dtype=np.int64))))
+        first += n
+    return np.concatenate(drawn)
 
 
 @dataclass(frozen=True)
@@ -70,44 +69,37 @@ class CopyEstimate:
         return bool((self.kept_shares < 1).any())
 
     def truncate(self, rows: RowSet, groups: Hashes, firsts: Counts) -> RowSet:
-        shares, ends = self._look_up(self.kept_shares, groups[rows.order], 1.0), _copy_numbers(rows, firsts)
+        shares, own = self._look_up(self.kept_shares, groups[rows.order], 1.0), rows.copies_by_class
+        ends = rows.copies.cumsum() + (firsts - own.cumsum() + own)[rows.labels]
         return rows.with_copies((np.floor(ends * shares) - np.floor((ends - rows.copies) * shares)).astype(np.int64))
 
     def fold(
         self, rows: RowSet, groups: Hashes | None, firsts: Counts, index: int, n_folds: int
     ) -> tuple[RowSet, RowSet]:
         """The rows to train on and to hold out."""
-        copies, ends = rows.copies, _copy_numbers(rows, firsts)
-        is_held = np.random.RandomState(0).randint(n_folds, size=N_RUNS) == index
-        held = np.empty_like(copies)
+        # A class's copies are held out in runs, at random. Even shares would make each fold mirror the others' noise.
+        is_held, parts = np.random.RandomState(0).randint(n_folds, size=N_RUNS) == index, []
         for label, (start, stop) in enumerate(pairwise(rows.bounds.tolist())):
-            edges = np.append(firsts[label], ends[start:stop])
-            held[start:stop] = np.diff(_held_before(edges, int(self.copies_by_class[label]) // N_RUNS + 1, is_held))
+            first, run = int(firsts[label]), int(self.copies_by_class[label]) // N_RUNS + 1
+            if rows.repeats is None:
+                parts.append(
+                    is_held[first // run : (first + stop - start) // run + 1].repeat(run)[first % run :][: stop - start]
+                )
+            else:
+                runs, rests = np.divmod(first + np.append(0, rows.repeats[start:stop].cumsum()), run)
+                parts.append(np.diff((is_held.cumsum() - is_held)[runs] * run + is_held[runs] * rests))
+        held, copies = np.concatenate(parts), True if rows.repeats is None else rows.repeats
         if groups is not None:
             keys = groups[rows.order]
-            held = np.where(
-                self._look_up(self.is_chance, keys, False), held, copies * (keys % np.uint64(n_folds) == index)
-            )
-        return rows.with_copies(copies - held), rows.with_copies(held)
+            by_hash = copies * (keys % np.uint64(n_folds) == index)
+            held = np.where(self._look_up(self.is_chance, keys, False), held, by_hash)
+        return rows.with_copies(~held if rows.repeats is None else copies - held), rows.with_copies(held)
 
-    def _look_up(self, values: NDArray[np.generic], keys: Hashes, default: float) -> NDArray[np.generic]:
+    def _look_up(self, values: NDArray[Any], keys: Hashes, default: float) -> NDArray[Any]:
         if not len(self.listed):
             return np.full(len(keys), default, values.dtype)
         places = self.listed.searchsorted(keys).clip(max=len(self.listed) - 1)
         return np.where(self.listed[places] == keys, values[places], default)
-
-
-def _copy_numbers(rows: RowSet, firsts: Counts) -> Counts:
-    """By position: how many copies of its class the whole table has, up to the end of that row."""
-    own = rows.copies_by_class
-    return rows.copies.cumsum() + (firsts - own.cumsum() + own).repeat(np.diff(rows.bounds))
-
-
-def _held_before(n_copies: Counts, run_length: int, is_held: NDArray[np.bool_]) -> Counts:
-    """A class's copies are held out in runs. Even shares would make each fold mirror the others' noise."""
-    runs = n_copies // run_length
-    is_held = is_held[: runs[-1] + 1]
-    return (is_held.cumsum() - is_held)[runs] * run_length + is_held[runs] * (n_copies - runs * run_length)
 
 
 def groups_by_row(hashes: Hashes, rows: RowSet, numbers: NDArray[np.float64] | None) -> Hashes:

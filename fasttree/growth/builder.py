@@ -169,9 +169,8 @@ class _Growth:
             chosen = is_split.nonzero()[0]
         self._tests.append(tests)
         children = self._counter.split(nodes.take(chosen), tests, not len(led))
-        roots, failures, is_blind = (
-            values[chosen].repeat(2) for values in (level.roots, level.failures, level.is_blind)
-        )
+        parents = chosen.repeat(2)
+        roots, failures, is_blind = level.roots[parents], level.failures[parents], level.is_blind[parents]
         return _Level(children, roots, child_guides[chosen].ravel(), failures, is_blind, slots[chosen])
 
     def _find_tests(

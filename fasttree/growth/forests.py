@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +15,15 @@ def join_trees(trees: Sequence[Tree]) -> Tree:
     """Its roots are theirs, in order."""
     order = np.concatenate([tree.depths() for tree in trees]).argsort(kind="stable")
 
-    def joined(field: str) -> np.ndarray:
+    def joined(field: str) -> NDArray[Any]:
         return np.concatenate([getattr(tree, field) for tree in trees])[order]
 
-    return Tree(
-        first_children(2 * (joined("first_child") >= 0)),
-        NodeTests.join([tree.tests for tree in trees]).take(order),
-        *map(joined, ["n_rows", "class_weights", "probabilities", "predictions"]),
-        None if trees[0].moments is None else joined("moments"),
+    fields = ["n_rows", "class_weights", "probabilities", "predictions"] + (
+        [] if trees[0].moments is None else ["moments"]
     )
+    first_child = first_children(2 * (joined("first_child") >= 0))
+    tests = NodeTests.join([tree.tests for tree in trees]).take(order)
+    return replace(trees[0], first_child=first_child, tests=tests, **{field: joined(field) for field in fields})  # type: ignore[arg-type]
 
 
 def raise_subtrees(tree: Tree, removed: NDArray[np.bool_]) -> Tree:

@@ -29,7 +29,7 @@ def trace_path(
         best = int(np.argmin([own.min() for own in losses]))
         subtree = Subtree(offered[best], int(losses[best].argmin()), keeps[best])
         subtrees.setdefault(subtree.size, subtree)
-    points = {}
+    points: dict[int, tuple[Tree, float, float]] = {}
     for source in dict.fromkeys((subtree.candidates, subtree.root) for subtree in subtrees.values()):
         alike = [subtree for subtree in subtrees.values() if (subtree.candidates, subtree.root) == source]
         points |= {point[0].n_conditions: point for point in _points(alike, strength, finish)}

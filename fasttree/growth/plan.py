@@ -120,8 +120,9 @@ def _stop_rule(shape: Shape, options: Options) -> StopRule:
     stop = StopRule(depth, price=0, price_share=MIN_GAIN_SHARE, patience=2, blind_levels=6)
     if not options.prunes:
         return StopRule(depth) if options.max_conditions is None else stop
-    # The more rows there are, the less a tree needs the tests that chance alone could give.
-    chance = shape.mdl_penalty * min(shape.n_rows / MAX_REFITTED_ROWS, 1)
+    # The larger the table, the less its tree needs the tests that chance alone could give, and the more they cost.
+    largeness = max(shape.n_rows / MAX_REFITTED_ROWS, shape.n_rows * shape.n_columns / MAX_REFITTED_CELLS)
+    chance = shape.mdl_penalty * min(largeness, 1)
     min_gain = max(MIN_NUMERIC_GAIN if shape.is_numeric else MIN_CLASS_GAIN, chance)
     return replace(stop, price=min_gain, gain_a_class=GAIN_A_CLASS)
 

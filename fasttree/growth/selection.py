@@ -90,7 +90,7 @@ class Selection:
 
 
 def select(offered: Sequence[Candidates], size_penalty: float, cap: int | None) -> Selection:
-    """Twice the conditions must lower the loss by the share `size_penalty`: of what is left, or if less, of the gain."""
+    """Twice the conditions must lower the loss by the share `size_penalty`: of what is left or, if less, the gain."""
     paths, first = [candidates.path(cap) for candidates in offered], offered[0]
     least = min(losses.min() for _, losses, _ in paths)
     of_leaf = first.add_up(first.node_losses, np.zeros(first.held.n_nodes, bool))[0]

@@ -79,7 +79,7 @@ class Outliers:
         )
         for level in tree.levels()[:0:-1]:
             np.add.at(units, parents[level], units[level].copy())
-        return numbers, units * self._unit
+        return numbers, units.astype(np.float64) * self._unit
 
 
 def _share_out(tree: Tree, evidence: Floats, shares: Floats, excess: Floats) -> Floats:
