@@ -12,7 +12,6 @@ from scipy import sparse
 
 from fasttree import MofNTreeClassifier
 from fasttree.data.bins import bin_table, find_bins
-from fasttree.data.copies import hash_columns
 from fasttree.data.sources import open_source
 from fasttree.data.table import learn_table
 from fasttree.data.targets import read_targets
@@ -238,13 +237,6 @@ def test_counting_nodes_and_weighing_wishes(native, n_rows):
     assert_array_equal(wishes.count_nodes(nodes, tree)[:, 0], masks @ stakes.clip(0))
 
 
-def test_row_hashes_follow_the_values(native):
-    X = np.random.default_rng(0).integers(0, 2, (700, 11))
-    hashes = hash_columns(prepare(X).table.columns, Workers(1))
-    assert_array_equal(pd.factorize(hashes)[0], pd.factorize(pd.Series(map(bytes, X)))[0])
-    assert_array_equal(hash_columns(prepare(np.where(X, 1, -0.0)).table.columns, Workers(1)), hashes)
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_pruning_finds_the_cheapest_of_all_subtrees(native, seed):
     rng = np.random.default_rng(seed)
@@ -278,3 +270,21 @@ def test_shrinking_and_surprises(native):
     assert_allclose(shares[:4], [[0.9, 0.1], [69 / 70, 1 / 70], [0.78, 0.22], [37.8 / 48, 10.2 / 48]])
     assert 0.5 < shares[4, 1] < 0.6
     assert_allclose(native.surprises(shares), -np.log2(shares), 1e-12)
+
+
+def test_damped_steps_keep_the_mean_and_the_limits(native):
+    first_child, values = np.array([1, -1, 3, -1, -1], np.int32), np.array([2.0, 1, 6, 0, 8])
+    damped = native.damp_steps(first_child, values, np.array([0.5, 0, 0.25, 0, 0]), 0, 8)
+    assert_allclose(damped, [2, 1.5, 4, 2.5, 4.5])
+    assert_allclose(native.damp_steps(first_child, values, np.array([0.25, 0, 1, 0, 0]), 0, 8), [2, 1.75, 3, 0, 4])
+
+
+def test_class_losses(native):
+    rng = np.random.default_rng(0)
+    probabilities, weights = rng.dirichlet(np.ones(4), 30), rng.integers(0, 4, (30, 4)).astype(float)
+    by_row = [
+        -np.log2(probabilities),
+        np.square(probabilities[:, None] - np.eye(4)).sum(axis=2),
+        np.arange(4) != probabilities.argmax(axis=1)[:, None],
+    ]
+    assert_allclose(native.class_losses(probabilities, weights), (by_row * weights).sum(axis=2))

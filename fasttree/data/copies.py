@@ -184,6 +184,9 @@ def _count_observations(table: Table, rows: NDArray[np.int32], hashes: Hashes, c
     # The same values with another target did coincide, however unlikely that was.
     shares = by_pattern / copies.sum() * (np.bincount(patterns) > 1)
     chances = np.maximum(chances, shares[patterns] / 2)
+    # Cells are often zero or missing all together.
+    if not np.nan_to_num(table.columns.take(rows[[commonest := copies.argmax()]], 0, table.schema.n_columns)).any():
+        chances[commonest] = 1
     # Columns are seldom independent, so a group that is expected many times gets the benefit of the doubt. What is
     # expected follows from the observations in all, and those from what is expected, so iterate until they agree.
     n = min(int(copies.sum()), max(4 * len(copies), FEW_GROUPS**2 // len(copies)))

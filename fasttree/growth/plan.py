@@ -18,6 +18,7 @@ N_FOLDS, N_FOLDS_WITHOUT_REFIT = 5, 10
 HELD_ROWS, HELD_MINORITY = 2500, 200  # folds are held out until they have so many, and so many outside the top class
 N_SEARCHES = 7  # rounds of local search for the model's tree; a fold's gets the first
 
+CE=5
 MARGIN = 0.2  # see Style.softness
 # Growth stops at a test that gains less than a share of the tree's impurity, or less than chance would.
 MIN_GAIN_SHARE = 1e-4
@@ -96,7 +97,7 @@ def make_plan(shape: Shape, options: Options) -> Plan:
         max_conditions=options.max_conditions,
         # A cap says how large a tree may be, and its few conditions should go to decisions.
         size_penalty=0.0 if is_capped else 0.035 if shape.is_numeric else 0.02,
-        error_cost=5.0 if is_capped else 2.0,
+        error_cost=CE if is_capped else 2.0,
     )
 
 
@@ -104,11 +105,12 @@ def _configurations(shape: Shape, options: Options, is_thorough: bool, refits: b
     cap, compares = options.max_conditions, options.prunes and options.refines
     test_size = options.max_test_size if cap is None else max(min(options.max_test_size, cap), 1)
     wanted = [first := Style(options.criterion, test_size, shape.mdl_penalty)]
-    if compares and is_thorough:
-        wanted.append(replace(first, criterion="gain_ratio", charge=shape.mdl_penalty / 2))
     if compares and is_thorough and test_size > 1:
         wanted.append(replace(first, charge=shape.mdl_penalty / 2, softness=MARGIN))
-    if cap is not None or (compares and refits):
+    if compares and refits:
+        wanted.append(replace(first, criterion=options.criterion if shape.is_numeric else "gain_ratio", max_test_size=1))
+    if cap is not None:
+        # Gini spends few conditions best.
         criterion = "gini" if options.refines and not shape.is_numeric else options.criterion
         wanted.append(replace(first, criterion=criterion, max_test_size=1))
     return tuple(dict.fromkeys(wanted))

@@ -20,6 +20,7 @@ from fasttree.model.tree import Tree
 MIN_ALPHA, ALPHA_STEP = 0.7, 1.3
 CONDITION_PENALTY = 0.2  # of held-out loss
 TIE_MARGIN = 0.5  # the same; the first configuration wins what is in effect a tie
+SURE_BITS = 2.0  # see or_leaf
 SPARE_BITS = 1.0  # the winner gets the strongest shrinkage whose held-out loss is this near the best
 
 
@@ -105,8 +106,8 @@ def select(offered: Sequence[Candidates], size_penalty: float, cap: int | None) 
 
 
 def or_leaf(selection: Selection, offered: Sequence[Candidates], mdl_penalty: float) -> Subtree:
-    """The folds share their rows' chance patterns, so the evidence must at least pay for naming one condition."""
-    if selection.evidence >= mdl_penalty:
+    """The folds share their rows' chance patterns, so the evidence must pay for naming a condition, and a little more."""
+    if selection.evidence >= mdl_penalty + SURE_BITS:
         return selection.subtree
     return Subtree(offered[0], 0, np.zeros(offered[0].held.n_nodes, bool))
 

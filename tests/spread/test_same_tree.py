@@ -157,3 +157,29 @@ def test_bad_input_is_named(small_limits):
         parts = in_parts(mixed, [0.5])
     with pytest.raises(ValueError, match=r"'dose' holds values of different kinds.*1.5 and 'high'"):
         fit(parts, y)
+
+
+@pytest.mark.parametrize("weighing", ["none", "repeats", "relative"])
+def test_copied_rows_across_partitions(small_limits, estimator, weighing):
+    X, y = problem(estimator, 8000)
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(np.append(rng.integers(0, 8000, 12_000), np.full(3000, 7)))
+    X, y = X.iloc[rows].reset_index(drop=True), y.iloc[rows].reset_index(drop=True)
+    weights = {"none": None, "repeats": rng.integers(1, 900, len(y)), "relative": rng.lognormal(size=len(y))}[weighing]
+    assert_is_local_model(estimator(max_depth=3).fit(in_parts(X, UNEVEN), y, weights), X, y, weights)
+
+
+def test_a_rare_class_is_set_apart(small_limits):
+    X = np.random.default_rng(0).random((30_000, 5))
+    y = np.where(X[:, 2:4].min(axis=1) > 0.97, 2, X[:, 0] + X[:, 1] > 1)
+    model = DaskMofNTreeClassifier(max_depth=4).fit(da.from_array(X, (7000, 5)), y)
+    assert np.mean(model.to_local().predict(X[y == 2]) == 2) > 0.9
+    assert_is_local_model(model, X, y)
+
+
+def test_outliers_with_a_cause_are_set_apart(small_limits):
+    X = np.random.default_rng(0).random((8000, 5))
+    y = np.where(X[:, 2] >= np.sort(X[:, 2])[-7], 1000, X[:, 0] + X[:, 1])
+    model = DaskMofNTreeRegressor(max_depth=4).fit(da.from_array(X, (3000, 5)), y)
+    assert np.median(model.to_local().predict(X[y == 1000])) > 900
+    assert_is_local_model(model, X, y)
