@@ -14,7 +14,7 @@ ROWS = np.unique(np.geomspace(1, 10**9, 400).astype(int)).tolist()
 
 
 def shape(n_rows, n_columns=20, share=0.5, is_numeric=False):
-    return Shape(n_rows, n_columns, int(share * n_rows), is_numeric, n_rows <= 50_000, 8.0)
+    return Shape(n_rows, n_columns, int(share * n_rows), 0 if is_numeric else 2, n_rows <= 50_000, 8.0)
 
 
 @pytest.mark.parametrize("is_numeric", [False, True])

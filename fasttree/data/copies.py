@@ -101,6 +101,11 @@ class Copies:
         sizes = observation_sizes(self.copies, self.observations, self.class_bounds)
         return 1 / design_effect(self.rows, class_scales, sizes)
 
+    def heaviest(self, unit: float) -> float:
+        """The most that one observation weighs, if a unit weighs so much."""
+        units = self.copies if self.rows.weights is None else np.add.reduceat(self.rows.weights, self.starts[:-1])
+        return float((units / self.observations).max() * unit)
+
     def truncated(self) -> Self:
         """Without the copies that would let one observation outweigh the others."""
         limit = max_copies(int(self.copies.sum()), self.n_observations)

@@ -19,6 +19,7 @@ from fasttree.kernels.workers import Workers
 
 SAMPLE_ROWS, MIN_CLASS_SAMPLE = 16_384, 512
 N_RUNS = 65_536
+UNEVEN_WEIGHT = 8.0  # in effective rows
 FEW_ROWS, MAX_SORTED_ROWS, MAX_SORTED_CELLS = 50_000, 200_000, 4_000_000
 
 
@@ -131,6 +132,10 @@ class SampledCopies:
 
     def evidence(self, class_scales: NDArray[np.float64]) -> float:
         return 1 / design_effect(self.rows, class_scales, self.estimate.sizes)
+
+    def heaviest(self, unit: float) -> float:
+        """A guess, since a sample seldom shows it."""
+        return UNEVEN_WEIGHT if self.estimate.has_copies or not self.rows.has_repeats else unit
 
     def truncated(self) -> Self:
         if self.groups is None or not self.estimate.truncates:

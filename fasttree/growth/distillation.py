@@ -16,6 +16,8 @@ from fasttree.data.row_sets import RowSet
 from fasttree.data.sources import open_source
 from fasttree.data.steps import SUM_BITS
 from fasttree.growth.builder import Builder
+from fasttree.growth.forests import raise_subtrees
+from fasttree.growth.losses import rests_on_outliers
 from fasttree.growth.plan import Plan
 from fasttree.growth.scoring import NumericScoring
 from fasttree.growth.settings import SearchSettings
@@ -27,6 +29,7 @@ COLUMN_SHARE = 0.8
 N_ROWS = 4000  # or twice the real ones, if that is more
 REACH = 5  # a row's partner lies this near in the order of one tree's leaves
 FOLD_ROW_SHARE = 0.5  # a fold's tree only has to be validated, and gets fewer
+FAR = 8  # standard deviations
 MIN_GAIN_SHARE = 0.02  # of the tree's impurity, for as many tests as a tree without a teacher has
 
 
@@ -91,16 +94,24 @@ class _Teacher:
         return places[codes + self._builder.bins.offsets[:-1]]
 
 
-def distil(builder: Builder, row_sets: Sequence[RowSet], plan: Plan, size: int) -> Tree:
+def distil(builder: Builder, row_sets: Sequence[RowSet], plan: Plan, size: int, heaviest: float) -> Tree:
     """Trees for each set of rows: all of them, and then each fold's. `size` is that of a tree without a teacher.
 
-    Their `n_rows` are the real ones, and their weights are scaled to those.
+    Their `n_rows` are the real ones, and their weights are scaled to those. See `rests_on_outliers` for
+    `heaviest`.
     """
     student, new_sets = _enlarge(builder, row_sets, max(N_ROWS, 2 * plan.shape.n_rows))
     configurations = [configuration for configuration in plan.configurations if not configuration.softness]
     stop = replace(plan.stop, price_share=MIN_GAIN_SHARE / size, patience=0)
-    trees = student.grow([rows for rows in new_sets for _ in configurations], configurations * len(new_sets), stop)
-    real, roots = builder.count(trees, [rows for rows in row_sets for _ in configurations]), trees.roots()
+    new_rows, real_rows = ([rows for rows in sets for _ in configurations] for sets in (new_sets, row_sets))
+    trees = student.grow(new_rows, configurations * len(new_sets), stop)
+    real = builder.count(trees, real_rows)
+    assert real.moments is not None
+    # The teacher vouches for a leaf with few real rows, unless they are far even by the whole table's measure.
+    if (removed := rests_on_outliers(real, heaviest, (FAR * real.moments[0, 1]) ** 2)).any():
+        trees = student.count(raise_subtrees(trees, removed), new_rows)
+        real = builder.count(trees, real_rows)
+    roots = trees.roots()
     assert trees.moments is not None
     moments = trees.moments * 2.0 ** (row_sets[0].n_bits - new_sets[0].n_bits)
     weights = trees.class_weights * (real.class_weights[roots] / trees.class_weights[roots])

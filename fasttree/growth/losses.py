@@ -157,11 +157,16 @@ def loss_for(trees: Tree, held: Tree, error_cost: float) -> Loss:
     return ClassLoss(error_cost) if trees.moments is None else SquaredLoss.for_trees(trees, held)
 
 
-def rests_on_outliers(tree: Tree) -> NDArray[np.bool_]:
-    """By node: whether its test owes its gain to one or two rows that lie far from the others."""
+def rests_on_outliers(tree: Tree, heaviest: float, min_variance: float = 0) -> NDArray[np.bool_]:
+    """By node: whether its test owes its gain to one or two rows that lie far from the others.
+
+    `heaviest` is the most that one observation weighs. Far is by the variance at the node, or `min_variance` if that is more.
+    """
     gains, noises = _gains_and_noises(tree)
     is_split, result = tree.first_child >= 0, np.zeros(tree.n_nodes, bool)
-    result[is_split] = (gains < 2.5 * noises) & (noises > 2 * _columns(tree)[2][is_split])
+    result[is_split] = (gains < (heaviest + 1.5) * noises) & (
+        noises > 2 * _columns(tree)[2][is_split].clip(min_variance)
+    )
     return result
 
 

@@ -18,7 +18,6 @@ N_FOLDS, N_FOLDS_WITHOUT_REFIT = 5, 10
 HELD_ROWS, HELD_MINORITY = 2500, 200  # folds are held out until they have so many, and so many outside the top class
 N_SEARCHES = 7  # rounds of local search for the model's tree; a fold's gets the first
 
-CE=5
 MARGIN = 0.2  # see Style.softness
 # Growth stops at a test that gains less than a share of the tree's impurity, or less than chance would.
 MIN_GAIN_SHARE = 1e-4
@@ -43,9 +42,13 @@ class Shape:
     n_rows: int
     n_columns: int
     n_minority: int  # outside the commonest class; for a numeric target, all the rows
-    is_numeric: bool
+    n_classes: int  # 0 for a numeric target
     is_at_hand: bool  # whether all the copies are few enough to be in one place
     mdl_penalty: float  # the bits that it takes to name one of the table's conditions
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.n_classes == 0
 
 
 @dataclass(frozen=True)
@@ -95,9 +98,10 @@ def make_plan(shape: Shape, options: Options) -> Plan:
         distils=shape.is_numeric and is_small and options.prunes and options.refines,
         n_searches=N_SEARCHES if options.refines else 0,
         max_conditions=options.max_conditions,
-        # A cap says how large a tree may be, and its few conditions should go to decisions.
-        size_penalty=0.0 if is_capped else 0.035 if shape.is_numeric else 0.02,
-        error_cost=CE if is_capped else 2.0,
+        # A cap says how large a tree may be, and its few conditions should go to decisions. Errors then
+        # keep pace with the log loss, which grows with the bits that it takes to name a class.
+        size_penalty=0.0 if is_capped else 0.03 if shape.is_numeric else 0.02,
+        error_cost=4.0 * (max(shape.n_classes, 2) - 1).bit_length() if is_capped else 2.0,
     )
 
 
@@ -108,7 +112,9 @@ def _configurations(shape: Shape, options: Options, is_thorough: bool, refits: b
     if compares and is_thorough and test_size > 1:
         wanted.append(replace(first, charge=shape.mdl_penalty / 2, softness=MARGIN))
     if compares and refits:
-        wanted.append(replace(first, criterion=options.criterion if shape.is_numeric else "gain_ratio", max_test_size=1))
+        wanted.append(
+            replace(first, criterion=options.criterion if shape.is_numeric else "gain_ratio", max_test_size=1)
+        )
     if cap is not None:
         # Gini spends few conditions best.
         criterion = "gini" if options.refines and not shape.is_numeric else options.criterion

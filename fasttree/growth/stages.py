@@ -39,8 +39,8 @@ def plan_for(builder: Builder, rows: RowSet, copies: Copies | SampledCopies | No
     by_class = observations_by_class(rows, copies)
     n_rows, n_columns, is_numeric = int(by_class.sum()), builder.binned.n_columns, builder.chooser.scoring.is_numeric
     n_minority = n_rows if is_numeric else n_rows - int(by_class.max())
-    is_at_hand = isinstance(copies, Copies)
-    return make_plan(Shape(n_rows, n_columns, n_minority, is_numeric, is_at_hand, charge_for(builder.bins)), options)
+    n_classes, is_at_hand = 0 if is_numeric else int(np.count_nonzero(by_class)), isinstance(copies, Copies)
+    return make_plan(Shape(n_rows, n_columns, n_minority, n_classes, is_at_hand, charge_for(builder.bins)), options)
 
 
 def learn_unpruned(builder: Builder, rows: RowSet, plan: Plan, report: Report) -> Tree:
@@ -61,6 +61,7 @@ class PrunedFit:
         copies, scoring = copies.truncated(), builder.chooser.scoring
         self._evidence = copies.evidence(scoring.class_scales)
         self._builder = builder.with_search(plan.search).with_scoring(scoring.discounted(self._evidence))
+        self._heaviest = copies.heaviest(scoring.class_scales[0] * self._evidence)
         self._rare = outlier_steps + pockets.rare_classes(copies.rows.totals, copies.observations_by_class)
         training, self._held = zip(*(copies.fold(index, plan.n_folds) for index in range(plan.n_held_out)), strict=True)
         self._row_sets = [copies.rows, *training] if plan.refits else list(training)
@@ -85,12 +86,12 @@ class PrunedFit:
             start = Reviser(join_trees(chains), np.arange(len(chains)).repeat(len(configurations)))
         row_sets = [rows for rows in self._row_sets for _ in configurations]
         trees = builder.grow(row_sets, configurations * len(self._row_sets), self._plan.stop, start, report=report)
-        if trees.moments is not None and (removed := rests_on_outliers(trees)).any():
+        if trees.moments is not None and (removed := rests_on_outliers(trees, self._heaviest)).any():
             trees = builder.count(raise_subtrees(trees, removed), row_sets)
         return self._offer(trees)
 
     def _distil(self, selection: Selection) -> Candidates:
-        trees = distil(self._builder, self._row_sets, self._plan, max(selection.subtree.size, 1))
+        trees = distil(self._builder, self._row_sets, self._plan, max(selection.subtree.size, 1), self._heaviest)
         return self._offer(trees, selection.subtree.candidates.loss, is_distilled=True)
 
     def _refine(self, selection: Selection, report: Report) -> Candidates:
