@@ -186,13 +186,10 @@ def measure_stages():
     learners = {
         ("everything", 0): ours(),
         ("m-of-n tests", 0): ours(max_test_size=1),
-        ("soft tests", 0): changed("stages", "SOFTNESS", 0),
-        ("errors in the loss", 0): changed("stages", "ERROR_SHARE", 0),
-        ("shrinking", 0): changed("losses", "ClassLoss.strengths", [0]),
-        ("revising", 0): changed("refinement", "N_PASSES", 0),
+        ("soft tests", 0): changed("plan", "MARGIN", 0),
+        ("shrinking", 0): changed("losses", "ClassLoss.strengths", [1e-3]),
         ("everything", 8): ours(max_conditions=8),
-        ("revising", 8): changed("refinement", "N_PASSES", 0, max_conditions=8),
-        ("regrowing subtrees", 8): changed("stages", "N_REGROWTHS", 0, max_conditions=8),
+        ("local search", 8): changed("plan", "N_SEARCHES", 0, max_conditions=8),
     }
     results = measure([name for name in UNSEEN + OTHERS if len(load(name)[1]) > 100], learners, most_folds=5)
     results["size"] = np.log(results["size"].clip(1))

@@ -45,3 +45,15 @@ def test_predict_holds_few_probabilities_at_once(learner):
     tracemalloc.stop()
     assert peak < 30e6  # all of them would take 160 MB
     assert_array_equal(predicted[-9000:], model.tree_.blending.choose_classes(model.predict_proba(new[-9000:])))
+
+
+@pytest.mark.parametrize("n_classes", [100, 300])
+def test_a_tree_of_many_classes_takes_little_memory(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.random((20_000, 8))
+    y = (X[:, 0] * n_classes + 3 * rng.normal(size=20_000)).astype(int) % n_classes
+    tracemalloc.start()
+    model, peak = fasttree.MofNTreeClassifier(n_jobs=1).fit(X, y), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.n_conditions_ > 20
+    assert peak < 200e6

@@ -22,7 +22,7 @@ MARGIN = 0.2  # see Style.softness
 # Growth stops at a test that gains less than a share of the tree's impurity, or less than chance would.
 MIN_GAIN_SHARE = 1e-4
 MIN_CLASS_GAIN, MIN_NUMERIC_GAIN = 0.7, 2.0  # bits; numbers are never pure, so any two rows would gain the first
-GAIN_A_CLASS = 1.44  # bits: Akaike's penalty for one more probability
+GAIN_A_CLASS = 1.8  # bits; chance gives about that to the best of many cuts, and memory grows with nodes times classes
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class MofNTreeClassifier(TreeClassifier, MofNTree):
     prune : bool, default=True
         Keep only the conditions that help on held-out rows, and shrink small leaves' probabilities.
     refine : bool, default=True
-        Try several kinds of tree, and improve the chosen one as a whole.
+        Try several kinds of tree, and if `max_conditions` holds the chosen one back, improve it as a whole.
     max_bins : int or None, default=255
         Bins for each numeric column. Chosen thresholds are then placed on the raw values.
         With None, the best single threshold is found among all distinct values.
@@ -42,7 +42,8 @@ class MofNTreeClassifier(TreeClassifier, MofNTree):
     n_jobs : int or None, default=None
         Threads. None means every core, within joblib's and threadpoolctl's limits. It never changes the model.
     verbose : int, default=0
-        With 0, a progress bar shows only for a long fit at a terminal. With more, it always does.
+        With 0, a progress bar shows only for a long fit at a terminal. With more, it always does, after the
+        plan of the fit. Both go to standard error.
 
     Attributes
     ----------

@@ -85,7 +85,7 @@ class MofNTree(TreeEstimator):
     def size_path(self) -> pd.DataFrame:
         """The scores that each size of tree buys, with a row for each tree that `at_size` can give.
 
-        They are cross-validated, except on a large table, where they are those of the training rows.
+        They come from held-out rows, with the copies of a row on one side, and are weighted if the fit was.
         """
         path, (score, loss) = self._path(), self._path_columns
         sizes = [tree.n_conditions for tree in path.trees]
