@@ -157,7 +157,7 @@ def loss_for(trees: Tree, held: Tree, error_cost: float) -> Loss:
     return ClassLoss(error_cost) if trees.moments is None else SquaredLoss.for_trees(trees, held)
 
 
-def rests_on_outliers(tree: Tree, heaviest: float, min_variance: float = 0) -> NDArray[np.bool_]:
+def rests_on_outliers(tree: Tree, heaviest: float, min_variance: float) -> NDArray[np.bool_]:
     """By node: whether its test owes its gain to one or two rows that lie far from the others.
 
     `heaviest` is the most that one observation weighs. Far is by the variance at the node, or `min_variance` if that is more.

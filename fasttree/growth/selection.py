@@ -34,8 +34,8 @@ class Candidates:
         self.pruner, self.held, self.n_configurations = pruner, held, n_configurations
         self.loss, self.is_distilled = loss, is_distilled
         self.configurations = pruner.roots % n_configurations  # by node
-        self._has_held = held.n_rows[: pruner.n_roots : n_configurations] > 0
-        self._has_held[-1] = True
+        self._has_held = held.n_rows[: pruner.n_roots : n_configurations] > 0  # by set of training rows
+        self._has_held[-1] = True  # even if a tiny table left that fold empty
         self.node_losses = loss.of_held(self.shrunk(pruner.tree, loss.compared_strength), held)
 
     def shrunk(self, tree: Tree, strength: float) -> Tree:
@@ -106,7 +106,7 @@ def select(offered: Sequence[Candidates], size_penalty: float, cap: int | None) 
 
 
 def or_leaf(selection: Selection, offered: Sequence[Candidates], mdl_penalty: float) -> Subtree:
-    """The folds share their rows' chance patterns, so the evidence must pay for naming a condition, and a little more."""
+    """The folds share their rows' chance patterns, so the evidence must more than pay for naming a condition."""
     if selection.evidence >= mdl_penalty + SURE_BITS:
         return selection.subtree
     return Subtree(offered[0], 0, np.zeros(offered[0].held.n_nodes, bool))
@@ -133,8 +133,7 @@ def _best_on_all_rows(subtree: Subtree, alpha: float) -> Subtree:
     keeps = subtree.keeps & (candidates.configurations == subtree.configuration)
     trees = add_counts(pruner.tree.cut_back(keeps), candidates.held.cut_back(keeps))
     roots = pruner.roots[pruner.tree.nodes_under(keeps)]
-    costs = np.bincount(roots, candidates.loss.of_leaves(trees) * (trees.first_child < 0)) + alpha / 2 * pruner.sizes(
-        keeps
-    )
+    losses = np.bincount(roots, candidates.loss.of_leaves(trees) * (trees.first_child < 0))
+    costs = losses + alpha / 2 * pruner.sizes(keeps)  # at the full penalty, a tree that found less would win too often
     own = np.arange(subtree.configuration, pruner.n_roots, candidates.n_configurations)
     return replace(subtree, root=int(own[(costs[own] + TIE_MARGIN * (own != own[0])).argmin()]))

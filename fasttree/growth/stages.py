@@ -54,9 +54,10 @@ def learn_unpruned(builder: Builder, rows: RowSet, plan: Plan, report: Report) -
 
 
 class PrunedFit:
-    """Every stage treats the model's rows and each fold's training rows alike, so that all it does is validated."""
+    """Every stage runs on each fold's training rows as on the model's, so that its result can be validated."""
 
     def __init__(self, builder: Builder, copies: Copies | SampledCopies, plan: Plan, outlier_steps: list[int]) -> None:
+        """`outlier_steps` are the winsorised targets that several rows have."""
         self._plan, self._all_rows, self._undiscounted = plan, copies.rows, builder
         copies, scoring = copies.truncated(), builder.chooser.scoring
         self._evidence = copies.evidence(scoring.class_scales)
@@ -86,9 +87,14 @@ class PrunedFit:
             start = Reviser(join_trees(chains), np.arange(len(chains)).repeat(len(configurations)))
         row_sets = [rows for rows in self._row_sets for _ in configurations]
         trees = builder.grow(row_sets, configurations * len(self._row_sets), self._plan.stop, start, report=report)
-        if trees.moments is not None and (removed := rests_on_outliers(trees, self._heaviest)).any():
-            trees = builder.count(raise_subtrees(trees, removed), row_sets)
-        return self._offer(trees)
+        return self._offer(trees if trees.moments is None else self._without_outliers(trees, row_sets))
+
+    def _without_outliers(self, trees: Tree, row_sets: list[RowSet]) -> Tree:
+        assert trees.moments is not None
+        errors = (trees.class_weights[:, 0] * trees.moments[:, 1] ** 2)[trees.first_child < 0].sum() / trees.n_roots
+        # A row whose error is less than a test must gain did not earn one, and is not worth counting again for.
+        removed = rests_on_outliers(trees, self._heaviest, self._plan.stop.price_share * errors)
+        return self._builder.count(raise_subtrees(trees, removed), row_sets) if removed.any() else trees
 
     def _distil(self, selection: Selection) -> Candidates:
         trees = distil(self._builder, self._row_sets, self._plan, max(selection.subtree.size, 1), self._heaviest)
@@ -100,17 +106,8 @@ class PrunedFit:
         for index, rows in enumerate(self._row_sets):
             report(index / len(self._row_sets))
             starts = grown.pruner.tree.take_roots(range(index * n, (index + 1) * n))
-            refined.append(
-                refine(
-                    self._builder,
-                    rows,
-                    plan.configurations[0],
-                    plan.stop,
-                    goal,
-                    starts,
-                    1 if index else plan.n_searches,
-                )
-            )
+            n_searches = 1 if index else plan.n_searches
+            refined.append(refine(self._builder, rows, plan.configurations[0], plan.stop, goal, starts, n_searches))
         return self._offer(join_trees(refined), grown.loss)
 
     def _offer(self, trees: Tree, loss: Loss | None = None, is_distilled: bool = False) -> Candidates:
