@@ -89,14 +89,11 @@ def tidy(tree: Tree, keeps_test: NDArray[np.bool_]) -> Tree:
 
 def recount(tree: Tree, table: Table, targets: Targets) -> Tree:
     """With the counts of these targets."""
-    rows, n_classes, parents = targets.rows, len(targets.classes), tree.parents()
+    rows, n_classes = targets.rows, len(targets.classes)
     leaves = tree.find_leaves(table.columns, 0, table.columns.n_rows)[rows.order]
     units = np.bincount(leaves * n_classes + rows.labels, rows.weights, tree.n_nodes * n_classes).reshape(-1, n_classes)
-    n_rows = np.bincount(leaves, rows.repeats, tree.n_nodes).astype(np.int64)
-    for level in reversed(tree.levels()[1:]):
-        for counts in (units, n_rows):
-            np.add.at(counts, parents[level], counts[level].copy())
-    weights = units * targets.class_scales
+    n_rows = tree.sum_over_leaves(np.bincount(leaves, rows.repeats, tree.n_nodes).astype(np.int64))
+    weights = tree.sum_over_leaves(units) * targets.class_scales
     shares = weights / weights.sum(axis=1, keepdims=True)
     return replace(tree, n_rows=n_rows, class_weights=weights, probabilities=shares, predictions=shares.argmax(axis=1))
 

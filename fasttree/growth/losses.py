@@ -160,7 +160,7 @@ def loss_for(trees: Tree, held: Tree, error_cost: float) -> Loss:
 def rests_on_outliers(tree: Tree, heaviest: float, min_variance: float) -> NDArray[np.bool_]:
     """By node: whether its test owes its gain to one or two rows that lie far from the others.
 
-    `heaviest` is the most that one observation weighs. Far is by the variance at the node, or `min_variance` if that is more.
+    `heaviest` is the most that one observation weighs. Far is by the node's variance, or at least `min_variance`.
     """
     gains, noises = _gains_and_noises(tree)
     is_split, result = tree.first_child >= 0, np.zeros(tree.n_nodes, bool)

@@ -73,13 +73,10 @@ class Outliers:
     def _weigh_by_node(self, tree: Tree) -> tuple[Floats, Floats]:
         """The different targets, and by node and target their weight."""
         numbers, places = np.unique(self._numbers, return_inverse=True)
-        units, parents = np.zeros((tree.n_nodes, len(numbers)), np.int64), tree.parents()
-        np.add.at(
-            units, ([tree.find_leaves(self._columns, row, row + 1)[0] for row in self._rows], places), self._units
-        )
-        for level in tree.levels()[:0:-1]:
-            np.add.at(units, parents[level], units[level].copy())
-        return numbers, units.astype(np.float64) * self._unit
+        leaves = [tree.find_leaves(self._columns, row, row + 1)[0] for row in self._rows]
+        units = np.zeros((tree.n_nodes, len(numbers)), np.int64)
+        np.add.at(units, (leaves, places), self._units)
+        return numbers, tree.sum_over_leaves(units).astype(np.float64) * self._unit
 
 
 def _share_out(tree: Tree, evidence: Floats, shares: Floats, excess: Floats) -> Floats:

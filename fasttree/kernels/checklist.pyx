@@ -86,7 +86,8 @@ cdef class ChecklistMatrix:
                             for i in range(n):
                                 a, b = passing[0][raised * n + i], passing[1][raised * n + i]
                                 cost[i] = min(cost[i], a * costs[0] + (totals[1] - b) * costs[1] + dear * max(
-                                    (targets[0] - (totals[0] - a)) * penalties[0], (targets[1] - b) * penalties[1], 0.0))
+                                    (targets[0] - (totals[0] - a)) * penalties[0],
+                                    (targets[1] - b) * penalties[1], 0.0))
                                 b *= balance
                                 impurity[i] = min(impurity[i], a * b / max(a + b, TINY) + (
                                     (totals[0] - a) * (totals[0] - b) / max(2 * totals[0] - a - b, TINY)
