@@ -186,8 +186,7 @@ def measure_stages():
     learners = {
         ("everything", 0): ours(),
         ("m-of-n tests", 0): ours(max_test_size=1),
-        ("soft tests", 0): changed("plan", "MARGIN", 0),
-        ("shrinking", 0): changed("losses", "ClassLoss.strengths", [1e-3]),
+        ("a margin", 0): changed("plan", "MARGIN", 0),
         ("everything", 8): ours(max_conditions=8),
         ("local search", 8): changed("plan", "N_SEARCHES", 0, max_conditions=8),
     }

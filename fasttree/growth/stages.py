@@ -73,7 +73,7 @@ class PrunedFit:
         selection = select(offered, plan.size_penalty, cap)
         if plan.distils and selection.evidence > 0:
             offered.append(self._distil(selection))
-        if plan.n_searches and selection.evidence > 0 and _is_held_back(selection, cap):
+        if plan.n_searches and selection.evidence > 0 and _is_held_back(offered[0], cap):
             offered.append(self._refine(selection, lambda share: report(GROWTH_SHARE + (1 - GROWTH_SHARE) * share)))
         if len(offered) > 1:
             selection = select(offered, plan.size_penalty, cap)
@@ -129,7 +129,6 @@ class PrunedFit:
         return replace(shrunk, class_weights=counted.class_weights)
 
 
-def _is_held_back(selection: Selection, cap: int | None) -> bool:
+def _is_held_back(grown: Candidates, cap: int | None) -> bool:
     """Whether the cap, more than the held-out loss, limits the size. Only then does local search pay."""
-    pruner = selection.subtree.candidates.pruner
-    return cap is not None and pruner.sizes(pruner.keep(selection.alpha))[selection.subtree.root] > cap
+    return cap is not None and select([grown], 0, None).subtree.size > cap
