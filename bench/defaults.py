@@ -19,7 +19,7 @@ from sklearn.model_selection import train_test_split
 from fasttree import MofNTreeClassifier, MofNTreeRegressor
 
 CLEARLY = 1.01  # a loss that is so many times another is clearly worse
-FIRST_SEED = 10_000  # no constant was set on the tables from here
+FIRST_SEED = 20_000  # no constant was set on the tables from here
 NUMERIC_SETS = ["autoPrice", "cpu", "cpu.with.vendor", "housing"]
 WORKLOADS = {
     "1,000 x 20": (MofNTreeClassifier, workloads.small),
