@@ -59,7 +59,7 @@ def gather(raw: RawTable, rows: SpreadRows, copies: NDArray[np.int64], rounds: R
             holds_integers[group.start : group.stop] &= is_integer
             raw.expect(partition, index, mark)
     columns = native.Columns(open_source(values.T).layouts(), firsts[-1], values)
-    return Table(raw.schema, columns, holds_integers), shards.join_rows(row_sets, firsts)
+    return Table(raw.schema, columns, holds_integers), shards.join_rows(*row_sets, starts=firsts)
 
 
 def _divide(lengths: list[int], n_columns: int, n_threads: int) -> list[range]:

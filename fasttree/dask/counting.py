@@ -56,7 +56,7 @@ class SpreadCounter:
     def _start_order(self, shard: int, row_sets: Sequence[SpreadRows]) -> Delayed:
         starts, members = self.table.first_rows(shard), self.table.members[shard]
         joined = {
-            id(rows): task(shards.join_parts, *rows.parts[members.start : members.stop], starts=starts)
+            id(rows): task(shards.join_rows, *rows.parts[members.start : members.stop], starts=starts)
             for rows in row_sets
         }
         return task(shards.start_order, *(joined[id(rows)] for rows in row_sets))

@@ -33,7 +33,7 @@ def join_codes(*blocks: NDArray[Any], n_groups: int) -> NDArray[Any]:
     return padded
 
 
-def join_rows(parts: Sequence[RowSet], starts: Sequence[int]) -> RowSet:
+def join_rows(*parts: RowSet, starts: Sequence[int]) -> RowSet:
     """Each part's rows are numbered on from its start."""
     labels = np.concatenate([part.labels for part in parts])
     positions, bounds = native.group_by_class(labels, len(parts[0].bounds) - 1)
@@ -48,10 +48,6 @@ def join_rows(parts: Sequence[RowSet], starts: Sequence[int]) -> RowSet:
         np.concatenate(steps) if steps else None,
         parts[0].n_bits,
     )
-
-
-def join_parts(*parts: RowSet, starts: Sequence[int]) -> RowSet:
-    return join_rows(parts, starts)
 
 
 def start_order(*row_sets: RowSet) -> Order:

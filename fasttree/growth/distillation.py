@@ -101,8 +101,7 @@ def distil(builder: Builder, row_sets: Sequence[RowSet], plan: Plan, size: int, 
     `heaviest`.
     """
     student, new_sets = _enlarge(builder, row_sets, max(N_ROWS, 2 * plan.shape.n_rows))
-    configurations = [configuration for configuration in plan.configurations if not configuration.softness]
-    stop = replace(plan.stop, price_share=MIN_GAIN_SHARE / size, patience=0)
+    configurations, stop = plan.configurations, replace(plan.stop, price_share=MIN_GAIN_SHARE / size, patience=0)
     new_rows, real_rows = ([rows for rows in sets for _ in configurations] for sets in (new_sets, row_sets))
     trees = student.grow(new_rows, configurations * len(new_sets), stop)
     real = builder.count(trees, real_rows)

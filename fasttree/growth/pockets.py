@@ -24,11 +24,11 @@ MIN_EXPLAINED = 0.5  # of the bits that it takes to say which rows the class has
 MAX_RARE_CLASSES = 8
 
 
-def rare_classes(weights: NDArray[np.int64], observations: NDArray[np.int64]) -> list[int]:
+def rare_classes(units: NDArray[np.int64], observations: NDArray[np.int64]) -> list[int]:
     """With two classes, growth has no other aim than the rare one."""
-    n_classes = np.count_nonzero(weights)
-    is_rare = (weights * n_classes * RARITY < weights.sum()) & (observations >= MIN_ROWS) & (n_classes > 2)
-    return [label for label in np.argsort(-weights, kind="stable").tolist() if is_rare[label]][:MAX_RARE_CLASSES]
+    n_classes = np.count_nonzero(units)
+    is_rare = (units * n_classes * RARITY < units.sum()) & (observations >= MIN_ROWS) & (n_classes > 2)
+    return [label for label in np.argsort(-units, kind="stable").tolist() if is_rare[label]][:MAX_RARE_CLASSES]
 
 
 def isolate(builder: Builder, row_sets: Sequence[RowSet], targets: Sequence[int], configuration: Style) -> list[Tree]:
