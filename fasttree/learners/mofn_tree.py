@@ -77,7 +77,9 @@ class MofNTree(TreeEstimator):
         options, rows = self._options(), targets.rows
         plan = stages.plan_for(builder, rows, copies, options)
         if self.verbose:
-            print(plan, file=sys.stderr)
+            from tqdm import tqdm
+
+            tqdm.write(str(plan), sys.stderr)  # above the progress bar, which is already drawn
         if copies is None:
             return stages.learn_unpruned(builder, rows, plan, report), None
         return stages.PrunedFit(builder, replace(copies, rows=rows), plan, list(outlier_steps)).learn(report)
